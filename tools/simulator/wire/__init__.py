@@ -1,0 +1,1 @@
+"""From flows and their steps to packets, frames and a capture file."""
