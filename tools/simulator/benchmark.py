@@ -1,7 +1,6 @@
 """Large benign captures for measuring speed, made a slice of time at a time."""
 
 import os
-from pathlib import Path
 
 import numpy as np
 
@@ -33,8 +32,7 @@ def bulk(path: str | os.PathLike[str], seed: int, packets: int) -> None:
     servers = [world.hosts(crowd, 3000) for crowd in crowds]
     tunnels, lifecycle = Tunnels(network.sessions), Lifecycle(world.signaller, _SLICE)
     carry, start = _Carry(traffic.payloads), 0.0
-    with Path(path).open("wb") as file:
-        capture = Capture(file, dice, traffic.stacks, network.style)
+    with Capture(path, dice, traffic.stacks, network.style) as capture:
         while packets:
             traffic.clear()
             for crowd, hosts in zip(crowds, servers, strict=True):

@@ -1,6 +1,7 @@
 """The core's nodes, its sessions, and the identifiers that it hands out."""
 
 import heapq
+import itertools
 import math
 from dataclasses import dataclass, field
 
@@ -22,8 +23,10 @@ class Pool:
         self._scattered = dice.chance(0.5)
         self._reuse = dice.pick((0.0, 0.5, 1.0))
         self._quarantine = dice.scale(1, 30)
+        self._slots = itertools.count()
         self._freed: list[tuple[float, int]] = []
         self.issued: set[int] = set()
+        """Numbers that were handed out, or that must never be."""
 
     def take(self, now: float = -math.inf) -> int:
         if self._freed and self._freed[0][0] < now and self._dice.chance(self._reuse):
@@ -31,7 +34,7 @@ class Pool:
         if len(self.issued) == self._size:
             raise ValueError("the network has run out of addresses: simulate fewer subscribers")
         while True:
-            slot = self._dice.whole(0, self._size - 1) if self._scattered else len(self.issued)
+            slot = self._dice.whole(0, self._size - 1) if self._scattered else next(self._slots)
             if (value := self._first + slot * self._stride) not in self.issued:
                 self.issued.add(value)
                 return value

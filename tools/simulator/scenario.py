@@ -84,8 +84,7 @@ def _record(world: World, path: Path, loss: float) -> Array:
     packets = in_time_order(
         packets, seen & (packets["time"] >= 0) & (packets["time"] < world.seconds)
     )
-    with path.open("wb") as file:
-        capture = Capture(file, dice, traffic.stacks, world.network.style)
+    with Capture(path, dice, traffic.stacks, world.network.style) as capture:
         return np.repeat(packets["attack"], capture.write(packets, traffic.payloads.array()))
 
 

@@ -4,7 +4,6 @@ Every argument is one value or an array. A call acts on a batch of flows at once
 leading axis of its own, of shape (steps, 1) or (steps, flows), adds that many steps to each.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -40,8 +39,10 @@ class Route:
 
     def select(self, rows: Array) -> "Route":
         """Take rows from the fields that have one value per flow."""
-        fields: Iterable[Any] = vars(self).values()
-        return Route(*(v[rows] if isinstance(v, np.ndarray) else v for v in fields))
+        columns: dict[str, Any] = {
+            name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
+        return replace(self, **columns)
 
 
 class Traffic:

@@ -7,7 +7,8 @@ import numpy as np
 from simulator.applications import devices, media, web
 from simulator.applications.use import Use
 from simulator.network import Session
-from simulator.wire.tables import CLIENT
+from simulator.wire.datagrams import router_solicitation
+from simulator.wire.tables import CLIENT, VERBATIM
 from simulator.world import World
 
 _BEHIND_NAT = (web.browsing, web.browsing, web.api_polling, devices.push, media.quic_video)
@@ -17,6 +18,9 @@ def check_connectivity(world: World, sessions: list[Session]) -> None:
     """Do what a phone does first when it attaches: look up a name and fetch a small page."""
     for route, family in world.crowds(sessions):
         starts = np.array([each.start for each in family])
+        if route.ipv6:
+            texts = world.traffic.payloads.add_all([router_solicitation(s.address) for s in family])
+            world.traffic.open(route, starts + 0.005, 0, VERBATIM).packet(CLIENT, texts)
         starts = np.where(starts < 0, world.dice.uniform(-1, world.seconds, len(family)), starts)
         starts += world.dice.scales(0.01, 0.5, len(family))
         use = Use(world, route, 0, world.seconds, 0)
@@ -25,11 +29,13 @@ def check_connectivity(world: World, sessions: list[Session]) -> None:
 
 
 def hotspot(use: Use) -> None:
-    """Put many machines, each with a stack of its own, behind one address."""
+    """Put many machines, each with a stack of its own, behind one address or in one /64."""
     machines = use.dice.count(3, 30)
-    for host in use.world.hosts(use.route, machines):
+    for number, host in enumerate(use.world.hosts(use.route, machines)):
         late = use.dice.uniform(0, use.seconds / 2)
         route = replace(use.route, host=host, server=use.world.network.foreign(use.route.ipv6))
+        if route.ipv6:
+            route = replace(route, client=int(route.client) & ~0xFF | number)
         behind = Use(use.world, route, use.start + late, use.seconds - late, use.budget // machines)
         use.dice.pick(_BEHIND_NAT)(behind)
 

@@ -83,9 +83,11 @@ class Lifecycle:
 
     def _live(self, session: Session, times: Array, uplink: Array) -> None:
         """Alternate between active spells, in which the subscriber may move, and idleness."""
-        active_since, end = max(session.start, 0), min(session.end, self.seconds)
+        # Sessions older than the capture must not all fall idle at the same instant.
+        active_since = max(session.start, -self.dice.random() * min(self._inactivity, 60))
+        end = min(session.end, self.seconds)
         can_idle = not session.roaming and self.network.core != "3g"
-        within = (times >= active_since) & (times < end)
+        within = (times >= active_since) & (times < end + IN_FLIGHT)
         marks, uplink = np.concatenate(([active_since], times[within], [end])), uplink[within]
         for gap in np.flatnonzero(np.diff(marks) > self._inactivity + 1) if can_idle else ():
             idle_since = marks[gap] + self._inactivity

@@ -1,5 +1,7 @@
 """Carries messages between the core's nodes."""
 
+from operator import itemgetter
+
 import numpy as np
 
 from simulator.control import gtpu
@@ -25,6 +27,7 @@ class Signaller:
         self.latency = network.dice.scale(0.0003, 0.008)
         self._own_ports = network.dice.chance(0.3)
         self._sequences: dict[int, int] = {}
+        self._exchanges: list[tuple[float, int, int, Exchange, int, bool]] = []
         self._waiting: dict[int, list[tuple[float, int, int, int, int, int]]] = {}
 
     def next_sequence(self, node: int) -> int:
@@ -53,8 +56,18 @@ class Signaller:
         answered: bool = True,
     ) -> None:
         """Send a request and its response. Only the request can belong to an attack."""
-        if exchange is None or not self.visible or time < -1:
-            return
+        if exchange is not None and self.visible and time > -1:
+            self._exchanges.append((time, asker, answerer, exchange, attack, answered))
+
+    def _encode(
+        self,
+        time: float,
+        asker: int,
+        answerer: int,
+        exchange: Exchange,
+        attack: int,
+        answered: bool,
+    ) -> None:
         dice, port = self.network.dice, self.dialect.port
         own_port = 32768 + asker % 28000 if self._own_ports else port
         sequence = self.next_sequence(asker)
@@ -86,6 +99,10 @@ class Signaller:
         return (year_before & ~0xFF) + node % 200 + restarted * (2**25 + 1)
 
     def flush(self) -> None:
+        # In time order, so that each node's sequence numbers count up.
+        for pending in sorted(self._exchanges, key=itemgetter(0)):
+            self._encode(*pending)
+        self._exchanges.clear()
         for attack, datagrams in self._waiting.items():
             time, source, target, source_port, port, text = map(
                 np.array, zip(*datagrams, strict=True)

@@ -43,7 +43,7 @@ def play(flows: Array, steps: Array, stacks: Array, seed: int) -> Array:
     return packets[:count]
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _play(flows: Array, steps: Array, stacks: Array, seed: int, ends: Array, out: Array) -> int:
     np.random.seed(seed)
     count, now = 0, 0.0

@@ -27,6 +27,13 @@ def ipv4(
     return header + _checksum(header + addresses) + addresses + datagram
 
 
+def router_solicitation(address: int) -> bytes:
+    """Build the IPv6 packet that a host sends from its link-local address when it attaches."""
+    addresses = b"\xfe\x80" + bytes(6) + packed(address)[8:] + b"\xff\x02" + (2).to_bytes(14)
+    checksum = _checksum(addresses + struct.pack("!HHBx", 8, 58, 133))
+    return struct.pack("!IHBB", 6 << 28, 8, 58, 255) + addresses + b"\x85\0" + checksum + bytes(4)
+
+
 def fragment(datagram: bytes, start: int, end: int) -> tuple[int, bytes]:
     """Return the IP fragment field and the payload for a part of a datagram."""
     return start // 8 | MORE_FRAGMENTS * (end < len(datagram)), datagram[start:end]

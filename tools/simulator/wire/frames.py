@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from simulator.addresses import FIRST_IPV6, SCRAMBLE
+from simulator.addresses import FIRST_IPV6
 from simulator.dice import Array
 from simulator.wire import tables as t
 from simulator.wire.payloads import FILL_SPAN
-from simulator.wire.stacks import LINUX, RANDOM_IDENT, ZERO_IDENT, scatter, stack_index
+from simulator.wire.stacks import LINUX, RANDOM_IDENT, ZERO_IDENT, scatter, scramble, stack_index
 
 STYLE = np.dtype(
     [
@@ -43,7 +43,7 @@ _OPTIONS = np.array([list(bytes.fromhex(layout).ljust(24, b"\0")) for layout in 
 _ICMP_TYPES = np.array([[0x0800, 0, 0x0303, 0x0B00], [0x8000, 0x8100, 0x0104, 0x0300]])
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def render(
     packets: Array,
     payloads: Array,
@@ -107,13 +107,9 @@ def _sum(data: Array) -> int:
 def _seal(out: Array, field: int, start: int, end: int, pseudo_header: int) -> None:
     """Write the internet checksum of out[start:end] into its field."""
     _put(out, field, 2, 0)
-    _put(out, field, 2, 0xFFFF - (pseudo_header + _sum(out[start:end])) % 0xFFFF)
-
-
-@njit(cache=True)
-def _seal_ipv4(out: Array, at: int) -> None:
-    _put(out, at + 10, 2, 0)
-    _put(out, at + 10, 2, -_sum(out[at : at + 20]) % 0xFFFF)
+    checksum = -(pseudo_header + _sum(out[start:end])) % 0xFFFF
+    is_udp = field == start + 6  # where zero would mean that there is no checksum
+    _put(out, field, 2, 0xFFFF if is_udp and not checksum else checksum)
 
 
 @njit(cache=True)
@@ -151,7 +147,7 @@ def _ip(
         _put(out, at, 4, 0x4500 << 16 | end - at)
         _put(out, at + 4, 6, ident << 32 | fragment << 16 | ttl << 8 | protocol)
         _put(out, at + 12, 8, source << 32 | target)
-        _seal_ipv4(out, at)
+        _seal(out, at + 10, at, at + 20, 0)
         return _sum(out[at + 12 : at + 20])
     if fragment & ~t.DONT_FRAGMENT:
         _put(out, at + 40, 4, protocol << 24 | (fragment & 0x1FFF) << 3 | fragment >> 13)
@@ -160,7 +156,7 @@ def _ip(
     _put(out, at, 8, 6 << 60 | (end - at - 40) << 16 | protocol << 8 | ttl)
     for index, address in enumerate((source, target)):
         _put(out, at + 8 + 16 * index, 8, address & ~0xFF)
-        _put(out, at + 16 + 16 * index, 8, address * SCRAMBLE)
+        _put(out, at + 16 + 16 * index, 8, scramble(address))
     return _sum(out[at + 8 : at + 40])
 
 
@@ -304,4 +300,4 @@ def _split(out: Array, start: int, cut: int, end: int) -> None:
     ):
         _put(out, at + 2, 2, size)
         _put(out, at + 6, 2, fragment)
-        _seal_ipv4(out, at)
+        _seal(out, at + 10, at, at + 20, 0)

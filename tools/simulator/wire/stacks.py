@@ -43,10 +43,16 @@ def draw_stacks(dice: Dice) -> Array:
 
 
 @njit(cache=True)
+def scramble(value: int) -> int:
+    # Unsigned, because the compiler may assume that a signed product never overflows.
+    return int(np.int64(np.uint64(value) * np.uint64(SCRAMBLE)))
+
+
+@njit(cache=True)
 def scatter(value: int) -> int:
     """Hash an integer to 16 bits."""
-    mixed = value * SCRAMBLE
-    return ((mixed ^ mixed >> 29) * SCRAMBLE >> 40) & 0xFFFF
+    mixed = scramble(value)
+    return scramble(mixed ^ mixed >> 29) >> 40 & 0xFFFF
 
 
 @njit(cache=True)
