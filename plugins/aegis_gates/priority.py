@@ -1,0 +1,58 @@
+"""The default gate."""
+
+from typing import Annotated
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from aegis_core import Decision, Gate, Votes
+
+
+class Priority(Gate):
+    """The first expert to accuse a row decides it, in the profile's order.
+
+    `seconded` maps an expert to its second, who has no voice of its own but must agree with any
+    accusation less confident than `sure`. `yields` maps a label to one that may replace it.
+    """
+
+    def __init__(
+        self,
+        seconded: dict[str, str] | None = None,
+        sure: Annotated[float, Field(ge=0, le=1)] = 0.9,
+        yields: dict[str, str] | None = None,
+    ) -> None:
+        self.seconded = seconded or {}
+        self.sure = sure
+        self.yields = yields or {}
+        self.experts = (*self.seconded, *self.seconded.values())
+
+    def decide(self, votes: Votes) -> Decision:
+        label = np.full(votes.rows, -1, np.int16)
+        by = label.copy()
+        confidence = np.full(votes.rows, np.inf, np.float32)
+        for name, vote in votes.experts.items():
+            if name in self.seconded.values():
+                continue
+            own, certainty = vote.label, vote.confidence
+            if name in self.seconded:
+                alone = (
+                    (own > 0) & (certainty < self.sure) & (votes[self.seconded[name]].label != own)
+                )
+                own, certainty = np.where(alone, 0, own), np.where(alone, 1 - certainty, certainty)
+            # A benign row is as sure as its least sure expert.
+            takes = (label <= 0) & ((own > 0) | (own == 0) & (certainty < confidence))
+            takes |= self._replaces(votes.classes, label, own)
+            np.copyto(label, own, where=takes)
+            np.copyto(confidence, certainty, where=takes)
+            by[takes] = votes.number(name)
+        return Decision(label, confidence, by)
+
+    def _replaces(
+        self, classes: tuple[str, ...], earlier: NDArray[np.int16], later: NDArray[np.int16]
+    ) -> NDArray[np.bool_]:
+        replaces = np.zeros(len(earlier), bool)
+        for weak, strong in self.yields.items():
+            if weak in classes and strong in classes:
+                replaces |= (earlier == classes.index(weak)) & (later == classes.index(strong))
+        return replaces

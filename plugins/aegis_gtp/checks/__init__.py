@@ -1,0 +1,1 @@
+"""Experts that accuse only on positive evidence, and say what it was."""

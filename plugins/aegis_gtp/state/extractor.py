@@ -1,0 +1,114 @@
+"""The `tunnel` extractor."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import PositiveInt
+
+from aegis_core import Columns, LedgerExtractor, Run
+from aegis_core.capture import SECOND, Packets, to_address
+from aegis_core.kernels import Ledger, Peers
+from aegis_gtp.state import hindsight
+from aegis_gtp.state.doubts import DOUBT
+from aegis_gtp.state.tables import new_state
+from aegis_gtp.state.walk import Output, walk
+
+_TYPES = [kind.__args__[1].__args__[0] for kind in Output.__annotations__.values()]
+
+
+class Tunnels(LedgerExtractor):
+    """Whose tunnel each packet is in, learnt from GTP-C and PFCP or else from the traffic."""
+
+    provides = ("subscriber", "imsi", *Output._fields)
+    groups = ("doubt",)
+
+    def __init__(self, subscribers: PositiveInt = 1_000_000) -> None:
+        self._subscribers = max(subscribers, 64)
+
+    def start(self, run: Run) -> None:
+        self._run = run
+        self.ledger = Ledger(
+            DOUBT,
+            1 << 17,
+            60 * SECOND,
+            lambda *due: hindsight.review(self._state, *due),
+            hindsight.crowded,
+        )
+        self._state = new_state(self._subscribers, self.ledger.page)
+        self._apn_codes = np.array([-1])
+        self._apns: dict[str, int] = {}
+
+    def extract(self, packets: Packets, columns: Columns) -> Columns:
+        out = Output._make(np.zeros(packets.size, kind) for kind in _TYPES)
+        self.ledger.fill(walk, packets, self._state, out)
+        made: dict[str, Any] = {**out._asdict(), "apn": self._name_apns(out.apn)}
+        if "subscriber" in self._run.wanted:
+            made["subscriber"] = _name_subscribers(out.subscriber_high, out.subscriber_low)
+        if "imsi" in self._run.wanted:
+            made["imsi"] = _name_imsis(out.imsi_digits)
+        return made
+
+    def finish(self) -> None:
+        super().finish()
+        totals, skipped = self._state.totals[0], self._run.skipped
+        user, unsignalled = totals["user_packets"], totals["unsignalled_packets"]
+        if not totals["control_messages"]:
+            skipped(
+                "signalling_abuse, and use of released tunnels", "no GTP-C or PFCP in the capture"
+            )
+        elif totals["cut_messages"]:
+            skipped(
+                "signalling_abuse, in part",
+                f"{totals['cut_messages']:,} control messages were cut short",
+            )
+        if not user:
+            skipped("tunnels and subscribers' traffic", "no G-PDU in the capture")
+        elif unsignalled:
+            skipped(
+                "sources and senders against signalling",
+                f"the tunnels of {unsignalled:,} of {user:,} G-PDUs were learnt from their traffic alone",
+            )
+        if user and not totals["answered_flows"]:
+            skipped("whether traffic is answered", "the tunnels are seen in one direction only")
+        if totals["radio_signalling"]:
+            skipped(
+                "NGAP and S1AP",
+                f"the messages in {totals['radio_signalling']:,} packets are not read",
+            )
+        for name in ("tunnels", "sessions", "nodes", "names"):
+            if evicted := getattr(self._state, name).evicted:
+                skipped(f"some {name}", f"their table overflowed, and {evicted:,} became unknown")
+
+    def _name_apns(self, slots: Any) -> pd.Categorical:
+        for apn in self._state.apns.filled[len(self._apn_codes) - 1 :]:
+            code = self._apns.setdefault(
+                _dotted(apn["text"][: apn["size"]].tobytes()), len(self._apns)
+            )
+            self._apn_codes = np.append(self._apn_codes, code)
+        return pd.Categorical.from_codes(self._apn_codes[slots], pd.Index(self._apns, dtype="str"))
+
+
+def _dotted(name: bytes) -> str:
+    """An APN is sent as DNS labels, though some stacks send plain text."""
+    labels, rest = [], name
+    while rest and 0 < rest[0] < len(rest):
+        labels.append(rest[1 : 1 + rest[0]])
+        rest = rest[1 + rest[0] :]
+    return (name if rest else b".".join(labels)).decode("ascii", "replace")
+
+
+def _name_imsis(digits: Any) -> pd.Categorical:
+    codes, distinct = pd.factorize(pd.arrays.IntegerArray(digits, digits == 0))
+    return pd.Categorical.from_codes(
+        codes, pd.Index([str(each)[1:] for each in distinct], dtype="str")
+    )
+
+
+def _name_subscribers(high: Any, low: Any) -> pd.Categorical:
+    known = (high != 0) | (low != 0)
+    peers = Peers(high, low)
+    firsts = np.flatnonzero(peers.leads & known)
+    names = [str(to_address(high[row], low[row])) for row in firsts]
+    codes = pd.Index(peers.keys[firsts]).get_indexer(peers.keys)
+    return pd.Categorical.from_codes(codes, pd.Index(names, dtype="str"))

@@ -1,0 +1,114 @@
+"""Write the packets that Suricata reads, and a trail that leads from each back to its frame.
+
+The main stream has what is outside any tunnel, and the decapsulated inner packets. The carrier
+stream has the outer packets that those were taken from, for the rules about GTP-U itself. So an
+ordinary rule meets each packet once, as it would with no tunnel.
+
+An inner packet gets a VLAN tag, which Suricata makes part of its flow key: 1 plus the number
+that tells apart networks using the same addresses.
+"""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from aegis_core.capture import SECOND, Packets, flow_key, flow_side
+from aegis_core.capture.records import GTP_U_PORT, NO_TIME, UDP
+from aegis_core.kernels import Bytes, Record, Records, copy, inline, kernel, mix, put16, put32le
+
+MAIN, CARRIER = range(2)
+TRAIL = np.dtype(
+    [
+        ("row", "i8"),
+        ("flow", "i8"),  # 0 for a fragment that Suricata does not count in its flow
+        ("time", "i8"),  # microseconds
+        ("side", "u1"),
+        ("inner", "?"),
+        ("uplink", "?"),
+        ("downlink", "?"),
+        ("signalled", "?"),
+    ]
+)
+_OVERHEAD = 16 + 18  # a pcap record, and Ethernet with a tag
+_LONGEST = (1 << 18) - 18
+
+
+def write_stream(stream: int, packets: Packets, rows: pd.DataFrame) -> tuple[Bytes, Records]:
+    """The pcap records of one stream, and their trail."""
+    sizes = sum(
+        int((layer["stop"] - layer["start"]).sum()) for layer in (packets.outer, packets.inner)
+    )
+    out = np.frombuffer(pa.allocate_buffer(sizes + 2 * _OVERHEAD * packets.size), np.uint8)
+    trail = np.empty(2 * packets.size, TRAIL)
+    layers = packets.frames, packets.outer, packets.inner
+    networks = rows["network"].to_numpy(copy=True)
+    size, count = _write(stream, packets.data, *layers, networks, out, trail)
+    trail = trail[:count]
+    for name in ("uplink", "downlink", "signalled"):
+        trail[name] = rows[name].to_numpy()[trail["row"]]
+    trail["row"] += packets.first_row
+    return out[:size], trail
+
+
+@inline
+def _tagged_flow(layer: Record, tag: int) -> int:
+    return mix(flow_key(0, layer), tag)
+
+
+@kernel
+def name_flows(layers: Records, tags: NDArray[np.int64], trail: Records) -> None:
+    for row in range(len(layers)):
+        trail[row].flow, trail[row].side = (
+            _tagged_flow(layers[row], tags[row]),
+            flow_side(layers[row]),
+        )
+
+
+@kernel
+def _write(
+    stream: int,
+    data: Bytes,
+    frames: Records,
+    outers: Records,
+    inners: Records,
+    networks: NDArray[np.uint8],
+    out: Bytes,
+    trail: Records,
+) -> tuple[int, int]:
+    at = count = 0
+    for row in range(len(frames)):
+        frame, outer, inner = frames[row], outers[row], inners[row]
+        time = (frame.clock if frame.time == NO_TIME else frame.time) // 1000
+        carries = could_carry = inner.version != 0
+        if outer.fragment:  # its port is unknown until the first fragment has come
+            carries = outer.protocol == UDP and outer.target_port == GTP_U_PORT
+            could_carry = carries or (outer.protocol == UDP and not outer.target_port)
+        if outer.version and (could_carry if stream == CARRIER else not carries):
+            at = _append(data, outer, 0, row, time, out, at, trail[count])
+            count += 1
+        if inner.version and stream == MAIN:
+            at = _append(data, inner, 1 + networks[row], row, time, out, at, trail[count])
+            count += 1
+    return at, count
+
+
+@inline
+def _append(
+    data: Bytes, layer: Record, tag: int, row: int, time: int, out: Bytes, at: int, step: Record
+) -> int:
+    link = 18 if tag else 14
+    size = min(layer.stop - layer.start, _LONGEST)
+    put32le(out, at, time // (SECOND // 1000))
+    put32le(out, at + 4, time % (SECOND // 1000))
+    put32le(out, at + 8, link + size)
+    put32le(out, at + 12, link + layer.length)
+    at += 16
+    out[at : at + 12] = 0
+    put16(out, at + 12, 0x8100)
+    put16(out, at + 14, tag)
+    put16(out, at + link - 2, 0x0800 if layer.version == 4 else 0x86DD)
+    copy(data, layer.start, size, out, at + link)
+    step.row, step.time, step.inner, step.side = row, time, tag != 0, flow_side(layer)
+    step.flow = _tagged_flow(layer, tag) if layer.completes or not layer.fragment else 0
+    return int(at + link + size)

@@ -1,0 +1,4 @@
+description: Tunnel checks, behaviour models and Suricata
+extends: native
+experts:
+  signatures: {use: suricata, rules: [aegis-gtp], optional: true}

@@ -1,0 +1,28 @@
+description: Tunnel checks and behaviour models, without Suricata
+model: default
+extractors: {tunnel: {}, fragments: {}, behaviour: {}}
+experts:
+  fragments: {use: fragment_checks}
+  protocol: {use: protocol_checks}
+  tunnels: {use: tunnel_checks}
+  signalling: {use: signalling_checks}
+  catboost: {use: catboost, reads: behaviour, iterations: 300, learning_rate: 0.15}
+  ncre: {use: ncre, reads: behaviour, logarithmic: true}
+gate:
+  use: priority
+  seconded: {catboost: ncre}
+  yields: {spoofing: flood}  # a flood with forged sources is one attack
+labels:
+  flood:
+    reason: far more traffic than any exchange explains
+    severity: high
+    fight: FGT1498
+    crowd: 3
+  scan:
+    reason: probes of many ports or hosts that carry no real exchange
+    fight: FGT1046
+  slow_dos:
+    reason: many connections held open while almost no data moves
+    severity: high
+    fight: FGT1499
+    crowd: 3

@@ -1,0 +1,3 @@
+from aegis_core.cli import main
+
+main()

@@ -1,0 +1,94 @@
+"""Cut one capture into batches of frames."""
+
+import struct
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from aegis_core.capture import containers
+from aegis_core.capture.links import SUPPORTED_LINKS
+from aegis_core.capture.records import FRAME, NOT_A_PACKET
+from aegis_core.capture.source import PCAP_MAGICS, PCAPNG_MAGIC, Source
+from aegis_core.errors import AegisError
+from aegis_core.kernels import Bytes, Records
+
+BATCH_BYTES = 24 << 20
+_FIRST_READ = 1 << 18
+_SMALLEST_RECORD = 12
+
+Scanner = Callable[[Bytes, int, Records], tuple[int, int, int]]
+
+
+def new_buffer(size: int) -> Bytes:
+    """Arrow's pool hands the same pages out again, where numpy would fault in new ones."""
+    return np.frombuffer(pa.allocate_buffer(size), np.uint8)
+
+
+@dataclass
+class Capture:
+    """One input, and what reading it has shown so far."""
+
+    name: str
+    packets: int = 0
+    position: int = 0  # bytes of the file read
+    cut: bool = False  # it ends in the middle of a packet
+
+    def read(
+        self, batch_size: int, most_bytes: int = BATCH_BYTES
+    ) -> Iterator[tuple[Bytes, Records]]:
+        """Yield buffers, each with the frames whose offsets point into it."""
+        links: set[int] = set()
+        with ExitStack() as stack:
+            source = Source(self.name, stack)
+            data = self._refill(source, np.empty(0, np.uint8), _FIRST_READ)
+            scan, at = self._choose_scanner(data)
+            while True:
+                room = min(batch_size, (len(data) - at) // _SMALLEST_RECORD)
+                frames = np.zeros(room, FRAME)
+                count, at, error = scan(data, at, frames)
+                if error:
+                    cause = containers.ERRORS[error]
+                    raise AegisError(f"{self.name}: {cause} after frame {self.packets + count}")
+                if count:
+                    frames = frames[:count]
+                    frames["number"] = np.arange(self.packets + 1, self.packets + count + 1)
+                    self.packets += count
+                    if links.isdisjoint(SUPPORTED_LINKS):
+                        links.update(np.unique(frames["link"]).tolist())
+                    yield data, frames
+                if count == batch_size:
+                    continue
+                if source.ended:
+                    break
+                data, at = self._refill(source, data[at:], min(4 * len(data), most_bytes)), 0
+            self.cut = source.cut or at < len(data)
+        links.discard(NOT_A_PACKET)
+        if links and links.isdisjoint(SUPPORTED_LINKS):
+            raise AegisError(f"{self.name}: link type {min(links)} is not supported")
+
+    def _refill(self, source: Source, rest: Bytes, size: int) -> Bytes:
+        data = new_buffer(len(rest) + size)
+        data[: len(rest)] = rest
+        filled = len(rest) + source.read_into(data[len(rest) :].data)
+        self.position = source.position
+        return data[:filled]
+
+    def _choose_scanner(self, data: Bytes) -> tuple[Scanner, int]:
+        """The scanner for this kind of file, and where its first record starts."""
+        magic = data[:4].tobytes()
+        if not magic:
+            raise AegisError(f"{self.name}: the file is empty")
+        if magic not in (*PCAP_MAGICS, PCAPNG_MAGIC):
+            raise AegisError(f"{self.name}: not a pcap or pcapng capture")
+        if len(data) < (28 if magic == PCAPNG_MAGIC else 24):
+            raise AegisError(f"{self.name}: the file ends inside its header")
+        if magic == PCAPNG_MAGIC:
+            section = np.zeros(1, containers.SECTION)
+            interfaces = np.zeros(containers.MOST_INTERFACES, containers.INTERFACE)
+            return lambda *place: containers.scan_pcapng(*place, section, interfaces), 0
+        big_endian, tick = PCAP_MAGICS[magic]
+        link = struct.unpack_from(">I" if big_endian else "<I", data.data, 20)[0] & 0xFFFF
+        return lambda *place: containers.scan_pcap(*place, big_endian, tick, link), 24

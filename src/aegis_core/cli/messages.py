@@ -1,0 +1,31 @@
+"""Messages and the progress bar, on standard error."""
+
+import logging
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+def complain(kind: str, message: str) -> None:
+    from aegis_core.output.terminal import inert
+
+    for line in inert(message).splitlines():
+        print(f"aegis: {kind}: {line}", file=sys.stderr)
+
+
+class MessageHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        complain("note" if record.levelno < logging.WARNING else "warning", record.getMessage())
+
+
+@contextmanager
+def progress_bar(activity: str) -> Iterator[Callable[[int, int], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(activity, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total or None)

@@ -1,0 +1,1 @@
+"""The Python twins of the commands. They return data and print nothing."""

@@ -1,0 +1,161 @@
+"""`aegis score`."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from aegis_core.capture.decoder import BATCH_SIZE
+from aegis_core.capture.records import NO_TIME
+from aegis_core.capture.source import Inputs
+from aegis_core.commands.reading import Progress, Reading
+from aegis_core.errors import blaming, naming
+from aegis_core.incidents.incident import timestamp
+from aegis_core.model import Model
+from aegis_core.output.results import FILES, FORMAT, VERDICT_SCHEMA, VERDICTS, ResultFiles, plain
+from aegis_core.output.staging import staged_folder
+from aegis_core.pipeline.session import Session
+from aegis_core.plugin.opinion import UNKNOWN
+from aegis_core.profile.ensemble import Ensemble, build_ensemble
+from aegis_core.profile.loading import Draft, Overrides, read_profile
+from aegis_core.version import __version__
+
+_INCIDENT_COLUMNS = ["id", "label", "source", "target", "start", "end", "packets", "evidence"]
+
+
+@dataclass
+class Result:
+    summary: dict[str, Any]  # what summary.json holds
+    _read_verdicts: Callable[[], pa.Table]
+
+    @cached_property
+    def verdicts(self) -> pd.DataFrame:
+        """A row for each frame, as in verdicts.parquet."""
+        frame: pd.DataFrame = self._read_verdicts().to_pandas()
+        return frame
+
+    @cached_property
+    def incidents(self) -> pd.DataFrame:
+        told = self.summary["incidents"]
+        return pd.DataFrame(told) if told else pd.DataFrame(columns=_INCIDENT_COLUMNS)
+
+
+def score(
+    inputs: Inputs,
+    profile: str | Path | None = None,
+    *,
+    model: str | Path | None = None,
+    rules: Sequence[str | Path] | str | Path = (),
+    output: str | Path | None = None,
+    overrides: Overrides = (),
+    merge: bool = False,
+    batch_size: int = BATCH_SIZE,
+    keep_verdicts: bool = True,
+    progress: Progress | None = None,
+) -> Result:
+    """Score captures, folders of captures, or "-" for standard input.
+
+    The profile is the one named, else the model's own, else `default`. With `output`, the result
+    is also written to that folder. Without it, the verdicts are held in memory, unless
+    `keep_verdicts` is false.
+    """
+    reading = Reading(inputs, batch_size, progress)
+    if model and not profile:
+        manifest = Model(model).manifest
+        draft = Draft(manifest.name)
+        draft.overlay(manifest.profile, str(model))
+        draft.override(overrides)
+    else:
+        draft = read_profile(profile or "default", overrides)
+    ensemble = build_ensemble(draft, model, [rules] if isinstance(rules, str | Path) else rules)
+
+    with ExitStack() as stack:
+        folder = stack.enter_context(staged_folder(Path(output), FILES)) if output else None
+        files = ResultFiles(folder, ensemble.absent, stack)
+        summary = _run(reading, ensemble, merge, files if output or keep_verdicts else None)
+        summary["files"] = list(FILES) if output else []
+        files.finish(summary)
+    if output:
+        written = pa.memory_map(str(Path(output) / VERDICTS))  # open now: a rerun may replace it
+        return Result(summary, lambda: pq.read_table(written))
+    return Result(
+        summary, lambda: pa.concat_tables([VERDICT_SCHEMA.empty_table(), *files.verdicts.kept])
+    )
+
+
+def _run(
+    reading: Reading, ensemble: Ensemble, merge: bool, files: ResultFiles | None
+) -> dict[str, Any]:
+    labels: Counter[str] = Counter()
+    incidents: list[dict[str, Any]] = []
+    unjudged, skipped = [], []
+    start = NO_TIME
+    for captures in [reading.captures] if merge else [[each] for each in reading.captures]:
+        names = [capture.name for capture in captures]
+        with naming("while scoring " + names[0]), ExitStack() as stack:
+            session = Session(ensemble, names, stack)
+            for packets in stack.enter_context(closing(reading.batches(captures))):
+                start = int(packets.frames["time"][0]) if start == NO_TIME else start
+                session.feed(packets)
+            for judged in session.finish(len(incidents)):
+                if files:
+                    files.add(judged)
+        labels += session.labels
+        incidents += session.incidents
+        where = {"capture": None if merge else names[0]}
+        unjudged += [
+            {**where, "reason": r, "packets": n} for r, n in sorted(session.unjudged.items())
+        ]
+        skipped += [{**where, "check": c, "reason": r} for c, r in sorted(session.skipped.items())]
+
+    for incident in incidents:
+        incident["findings"] = plain(incident["findings"])
+    experts = _describe_experts(ensemble)
+    inspected = labels.total() - labels[UNKNOWN]
+    clean = "no attack found" if inspected else "nothing analysed"
+    return {
+        "format": FORMAT,
+        "aegis": __version__,
+        "status": "attacks found" if incidents else clean,
+        "profile": ensemble.name,
+        "model": ensemble.model
+        and {"name": ensemble.model.manifest.name, "digest": ensemble.model.digest},
+        "captures": [
+            {"name": each.name, "packets": each.packets, "truncated": each.cut}
+            for each in reading.captures
+        ],
+        "start": timestamp(start),
+        "packets": labels.total(),
+        "inspected": inspected,
+        "labels": dict(sorted(labels.items())),
+        "experts": experts,
+        "could_not_judge": unjudged,
+        "not_checked": skipped,
+        "warnings": [
+            *reading.warnings(),
+            *(w for e in experts.values() for w in e.pop("warnings", ())),
+        ],
+        "incidents": incidents,
+    }
+
+
+def _describe_experts(ensemble: Ensemble) -> dict[str, dict[str, Any]]:
+    experts = {}
+    for name, use in ensemble.profile.experts.items():
+        if name in ensemble.absent:
+            experts[name] = {"use": use.use, "ran": False, "reason": ensemble.absent[name]}
+            continue
+        with blaming(f"expert '{name}'"):
+            experts[name] = {
+                "use": use.use,
+                "ran": True,
+                **plain(ensemble.experts[name].describe()),
+            }
+    return experts

@@ -1,0 +1,1 @@
+"""From flagged packets to a short list of incidents."""

@@ -1,0 +1,57 @@
+"""Count the different addresses in an incident, however many there are."""
+
+from ipaddress import IPv4Address, IPv6Address, ip_network
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aegis_core.capture import to_address
+from aegis_core.kernels import combine
+
+EXACT_UP_TO = 1 << 14
+_SAMPLE = 20
+
+
+class Census:
+    """Keeps the addresses with the smallest hashes: a fair sample, whose spread gives the count."""
+
+    def __init__(self) -> None:
+        self._rows = np.empty((0, 3), np.int64)  # hash, high word, low word
+
+    def add(self, high: NDArray[np.int64], low: NDArray[np.int64]) -> None:
+        if (low == low[0]).all() and (high == high[0]).all():
+            high, low = high[:1], low[:1]
+        fresh = np.column_stack([combine(high, low, salt=0) & (1 << 62) - 1, high, low])
+        if not self.exact:
+            fresh = fresh[fresh[:, 0] < self._rows[-1, 0]]
+        rows = np.concatenate([self._rows, fresh])
+        self._rows = rows[np.unique(rows[:, 0], return_index=True)[1][: EXACT_UP_TO + 1]]
+
+    @property
+    def exact(self) -> bool:
+        return len(self._rows) <= EXACT_UP_TO
+
+    @property
+    def count(self) -> int:
+        return len(self._rows) if self.exact else round(EXACT_UP_TO * (1 << 62) / self._rows[-1, 0])
+
+    @property
+    def only(self) -> str | None:
+        return str(self._addresses(1)[0]) if self.count == 1 else None
+
+    def network(self) -> str | None:
+        """The smallest prefix that holds them all, if it is narrow enough to mean something."""
+        addresses = self._addresses(len(self._rows))
+        if not self.exact or len({address.version for address in addresses}) != 1:
+            return None
+        numbers = [int(address) for address in addresses]
+        length = addresses[0].max_prefixlen - (min(numbers) ^ max(numbers)).bit_length()
+        return str(ip_network((addresses[0], length), strict=False)) if length >= 8 else None
+
+    def describe(self) -> dict[str, Any]:
+        sample = sorted(self._addresses(_SAMPLE), key=lambda each: (each.version, int(each)))
+        return {"count": self.count, "exact": self.exact, "sample": list(map(str, sample))}
+
+    def _addresses(self, most: int) -> list[IPv4Address | IPv6Address]:
+        return [to_address(high, low) for _, high, low in self._rows[:most].tolist()]

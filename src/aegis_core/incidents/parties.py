@@ -1,0 +1,73 @@
+"""Who sent a packet, and to whom."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aegis_core.capture import Packets
+from aegis_core.capture.records import UDP
+from aegis_core.kernels import Records, kernel
+from aegis_core.plugin.contracts import Columns
+
+# Incidents use these columns when an extractor provides them.
+CONTEXT = ("uplink", "subscriber_high", "subscriber_low", "imsi_digits", "apn")
+
+ADDRESS = ("high", "low")
+ENDS = np.dtype(
+    [
+        *((f"{end}_{word}", "i8") for end in ("sender", "receiver") for word in ADDRESS),  # outer
+        *((f"{end}_{word}", "i8") for end in ("source", "target") for word in ADDRESS),  # innermost
+        ("teid", "u4"),
+        ("port", "u2"),
+        ("protocol", "u1"),
+        ("tunnelled", "?"),
+    ]
+)
+
+
+def ends_of(packets: Packets) -> Records:
+    """What is worth keeping of each packet, in case it turns out to be part of an attack."""
+    ends = np.empty(packets.size, ENDS)
+    _copy_ends(packets.outer, packets.gtp, packets.inner, ends)
+    return ends
+
+
+@kernel
+def _copy_ends(outers: Records, gtps: Records, inners: Records, ends: Records) -> None:
+    for row in range(len(ends)):
+        end, outer = ends[row], outers[row]
+        layer = inners[row] if inners[row].version else outer
+        end.sender_high, end.sender_low = outer.source_high, outer.source_low
+        end.receiver_high, end.receiver_low = outer.target_high, outer.target_low
+        end.source_high, end.source_low = layer.source_high, layer.source_low
+        end.target_high, end.target_low = layer.target_high, layer.target_low
+        end.teid, end.tunnelled = gtps[row].teid, gtps[row].present
+        end.port, end.protocol = layer.target_port, layer.protocol
+
+
+def has_subscriber(context: Columns) -> NDArray[np.bool_]:
+    return np.not_equal(context["subscriber_high"] | context["subscriber_low"], 0)
+
+
+def name_parties(
+    ends: Records, context: Columns, outer: NDArray[np.bool_], reverse: NDArray[np.bool_]
+) -> NDArray[np.bool_]:
+    """Rewrite `source` and `target` as attacker and victim.
+
+    Return where the attacker's address is not the one in the packet.
+    """
+    renamed = np.zeros(len(ends), bool)
+    owned = context["uplink"] & has_subscriber(context) if "uplink" in context else renamed
+    owned = owned & ~outer
+    for word in ADDRESS:
+        source, target = ends[f"source_{word}"], ends[f"target_{word}"]
+        if owned.any():
+            renamed = renamed | owned & (source != context[f"subscriber_{word}"])
+            source[owned] = context[f"subscriber_{word}"][owned]
+        source[outer], target[outer] = (
+            ends[f"sender_{word}"][outer],
+            ends[f"receiver_{word}"][outer],
+        )
+        source[reverse], target[reverse] = target[reverse], source[reverse]
+    ends["port"][outer | reverse] = 0
+    ends["protocol"][outer & ends["tunnelled"]] = UDP
+    return renamed

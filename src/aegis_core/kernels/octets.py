@@ -1,0 +1,67 @@
+"""Read and write the bytes of packets. Every value is a signed 64-bit integer."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aegis_core.kernels.compiling import inline
+from aegis_core.kernels.hashing import mix
+
+Bytes = NDArray[np.uint8]
+
+
+@inline
+def u8(data: Bytes, at: int) -> int:
+    return np.int64(data[np.uint64(at)])  # type: ignore[return-value]
+
+
+@inline
+def be16(data: Bytes, at: int) -> int:
+    return u8(data, at) << 8 | u8(data, at + 1)
+
+
+@inline
+def be24(data: Bytes, at: int) -> int:
+    return be16(data, at) << 8 | u8(data, at + 2)
+
+
+@inline
+def be32(data: Bytes, at: int) -> int:
+    return be16(data, at) << 16 | be16(data, at + 2)
+
+
+@inline
+def be64(data: Bytes, at: int) -> int:
+    return be32(data, at) << 32 | be32(data, at + 4)
+
+
+@inline
+def put16(data: Bytes, at: int, value: int) -> None:
+    data[at] = value >> 8 & 0xFF
+    data[at + 1] = value & 0xFF
+
+
+@inline
+def put32le(data: Bytes, at: int, value: int) -> None:
+    for place in range(4):
+        data[at + place] = value >> 8 * place & 0xFF
+
+
+@inline
+def copy(source: Bytes, start: int, size: int, target: Bytes, at: int) -> None:
+    # Checking the two slices once lets the loop compile to block moves.
+    read, written = source[start : start + size], target[at : at + size]
+    if len(read) != size or len(written) != size:
+        raise IndexError("copy is out of bounds")
+    for place in range(size):
+        written[place] = read[place]
+
+
+@inline
+def digest(data: Bytes, start: int, stop: int) -> int:
+    value = 0
+    while start + 8 <= stop:
+        value = mix(value, be64(data, start))
+        start += 8
+    for at in range(start, stop):
+        value = mix(value, u8(data, at))
+    return value

@@ -1,0 +1,1 @@
+"""Files and terminal text, rendered from results."""

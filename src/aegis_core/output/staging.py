@@ -1,0 +1,73 @@
+"""Make outputs appear whole or not at all, and never over files that Aegis did not write."""
+
+import fcntl
+import json
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from secrets import token_hex
+
+from aegis_core.errors import AegisError, naming
+
+SUMMARY = "summary.json"
+
+
+@contextmanager
+def staged_file(path: Path) -> Iterator[Path]:
+    draft = path.with_name(f".aegis-{token_hex(4)}-{path.name}")
+    with naming(path):
+        if path.exists() and not path.is_file():
+            raise AegisError(f"{path}: it exists and is not a plain file")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield draft
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def staged_folder(folder: Path, names: Sequence[str]) -> Iterator[Path]:
+    """Yields where to write `names`. An earlier result is replaced, and other files are left."""
+    with naming(folder):
+        _refuse_strangers(folder, names)
+        home = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+        draft = home / f".aegis-{token_hex(4)}"
+        draft.mkdir()
+        try:
+            yield draft
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            _publish(draft, folder, names)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def _publish(draft: Path, folder: Path, names: Sequence[str]) -> None:
+    if not folder.exists():
+        with suppress(OSError):  # another run got there first
+            draft.rename(folder)
+            return
+    lock = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        _refuse_strangers(folder, names)
+        for name in names:
+            (draft / name).replace(folder / name)
+    finally:
+        os.close(lock)
+
+
+def _refuse_strangers(folder: Path, names: Sequence[str]) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise AegisError(f"{folder}: it exists and is not a folder")
+    ours: list[str] = []
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        summary = json.loads((folder / SUMMARY).read_bytes())
+        ours = list(summary["files"]) if summary["aegis"] else []
+    for name in names:
+        if name not in ours and os.path.lexists(folder / name):
+            raise AegisError(
+                f"{folder / name}: Aegis did not write this file; choose another folder"
+            )

@@ -1,0 +1,1 @@
+"""The one way through: extract, judge, gate."""

@@ -1,0 +1,102 @@
+"""What an expert says about rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+BENIGN = "benign"
+UNKNOWN = "unknown"
+PACKET = "packet"
+
+Severity = Literal["low", "medium", "high"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that an expert can find, and how an incident should tell it."""
+
+    label: str
+    confidence: float = 1.0
+    check: str = ""  # the name of the rule or check
+    reason: str = ""  # a clause that ends the incident's sentence
+    fight: str | None = None  # MITRE FiGHT technique
+    severity: Severity | None = None
+    outer: bool = False  # the parties are the tunnel's ends, not the hosts inside it
+    reverse: bool = False  # the attacker is the packet's receiver
+    claimed: bool = False  # the address is a genuine peer's, and may be forged
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """Class probabilities, or no opinion, for the rows in `index`. Use the constructors below.
+
+    The rows may be from any batch seen so far: that is all there is to a late opinion. Where an
+    expert speaks of a row twice, its most confident accusation stands.
+    """
+
+    index: "pd.Index[int]"
+    classes: tuple[str, ...]
+    table: NDArray[np.float32]  # the distinct answers, a row of probabilities each
+    choice: NDArray[np.signedinteger[Any]]  # each row's answer; -1 is no opinion
+    findings: tuple[Finding | None, ...] = ()  # one for each answer, if any
+    evidence: pd.DataFrame | None = None  # facts, indexed like the rows
+    unit: str | None = None  # the group column that `index` holds keys of
+
+    def __post_init__(self) -> None:
+        if self.table.shape[1:] != (len(self.classes),) or len(self.choice) != len(self.index):
+            raise ValueError("an opinion needs one answer per row and one probability per class")
+        if not (np.all(self.table >= 0) and np.allclose(self.table.sum(axis=1), 1, atol=1e-3)):
+            raise ValueError("probabilities must be at least 0 and add up to 1")
+        if self.choice.max(initial=-1) >= len(self.table):
+            raise ValueError("a row chooses an answer that is not there")
+
+    @classmethod
+    def flag(
+        cls,
+        flagged: "pd.Series[bool]",
+        label: str,
+        confidence: float = 1.0,
+        reason: str = "",
+        evidence: pd.DataFrame | None = None,
+    ) -> Self:
+        """True rows are `label`. False rows were looked at and are benign. NA is no opinion."""
+        choice = flagged.to_numpy(np.int8, na_value=-1)
+        findings = [Finding(BENIGN), Finding(label, confidence, reason=reason)]
+        return cls.from_findings(flagged.index, findings, choice, evidence)
+
+    @classmethod
+    def from_findings(
+        cls,
+        index: "pd.Index[int]",
+        findings: Sequence[Finding],
+        choice: ArrayLike,
+        evidence: pd.DataFrame | None = None,
+    ) -> Self:
+        """Each row gets `findings[choice]`. The rest of a finding's probability goes to benign."""
+        classes = tuple(dict.fromkeys([BENIGN, *(finding.label for finding in findings)]))
+        table = np.zeros((len(findings), len(classes)), np.float32)
+        for answer, finding in zip(table, findings, strict=True):
+            answer[classes.index(finding.label)] = finding.confidence
+            answer[0] += 1 - finding.confidence
+        chosen = np.asarray(choice, np.min_scalar_type(-len(findings) - 1))
+        return cls(index, classes, table, chosen, tuple(findings), evidence)
+
+    @classmethod
+    def from_probabilities(
+        cls, probabilities: pd.DataFrame, evidence: pd.DataFrame | None = None
+    ) -> Self:
+        """A column for each class. A row of NaN is no opinion."""
+        table = probabilities.to_numpy(np.float32)
+        choice = np.arange(len(table), dtype=np.int32)
+        if np.isnan(table).any():
+            given = ~np.isnan(table).all(axis=1)
+            table, choice = table[given], np.where(given, given.cumsum() - 1, -1)
+        return cls(probabilities.index, tuple(probabilities.columns), table, choice, (), evidence)
+
+    def about(self, unit: str) -> Self:
+        """The index holds values of the group column `unit`, and speaks for their packets."""
+        return replace(self, unit=unit)

@@ -1,0 +1,1 @@
+"""Profiles: YAML that wires plugins into an ensemble."""

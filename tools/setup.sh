@@ -1,0 +1,67 @@
+# Shared by the scripts in tools/: prepares a Debian machine and the .venv. Source it; don't run it.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+venv=$root/.venv
+
+say() { echo "setup: $*" >&2; }
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo --non-interactive "$@"; fi
+}
+
+apt_get() {
+    as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get --quiet --yes --no-install-recommends "$@" </dev/null >&2
+}
+
+apt_install() {
+    say "installing $*"
+    apt_get update
+    apt_get install "$@"
+}
+
+# need_program PROGRAM PACKAGE
+need_program() { command -v "$1" >/dev/null || apt_install "$2"; }
+
+# Debian 12 has Suricata only in its backports. They are read through a scratch copy of apt's
+# sources and lists, so the machine's own stay as they are.
+install_suricata() (
+    set -e
+    say "installing Suricata from Debian's backports"
+    codename=$(. /etc/os-release && echo "$VERSION_CODENAME")
+    scratch=$(mktemp -d)
+    trap 'as_root rm -rf "$scratch"' EXIT
+    chmod 755 "$scratch"
+    mkdir -p "$scratch/lists/partial"
+    mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' \
+        "Release: $codename" "Component: main" | head -n 1)
+    [ -n "$mirror" ] || { say "no Debian mirror in apt's sources"; exit 1; }
+    for suite in "$codename" "$codename-updates" "$codename-backports"; do
+        echo "deb $mirror $suite main"
+    done >"$scratch/sources.list"
+    aside=(-o "Dir::Etc::SourceList=$scratch/sources.list" -o Dir::Etc::SourceParts=/dev/null
+        -o "Dir::State::Lists=$scratch/lists" -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache=)
+    apt_get "${aside[@]}" update
+    # The package would start capturing on an interface, now and at every boot. Mask its unit.
+    as_root mkdir -p /etc/systemd/system
+    as_root ln -sfn /dev/null /etc/systemd/system/suricata.service
+    apt_get "${aside[@]}" install --target-release "$codename-backports" suricata
+)
+
+need_suricata() { command -v suricata >/dev/null || install_suricata; }
+
+# need_environment [EXTRA]: reinstalls only when pyproject.toml has changed.
+need_environment() {
+    local extra=${1:-}
+    local stamp=$venv/.installed${extra:+-$extra}
+    if [ ! -x "$venv/bin/pip" ]; then
+        python3 -c 'import ensurepip' 2>/dev/null || apt_install python3 python3-venv
+        python3 -m venv "$venv"
+    fi
+    if ! cmp --silent "$root/pyproject.toml" "$stamp"; then
+        say "installing Aegis into $venv"
+        "$venv/bin/pip" install --quiet --editable "$root${extra:+[$extra]}" >&2
+        cp "$root/pyproject.toml" "$stamp"
+    fi
+    export PATH=$venv/bin:$PATH
+}
