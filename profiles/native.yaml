@@ -17,12 +17,15 @@ labels:
     reason: far more traffic than any exchange explains
     severity: high
     fight: FGT1498
+    fewest: 60
     crowd: 3
   scan:
     reason: probes of many ports or hosts that carry no real exchange
     fight: FGT1046
+    fewest: 12
   slow_dos:
     reason: many connections held open while almost no data moves
     severity: high
     fight: FGT1499
+    fewest: 40
     crowd: 3

@@ -73,6 +73,7 @@ def describe(records: Records, due: NDArray[np.bool_]) -> Table:
         "reply_ratio": s["replies"] / np.maximum(s["sent_packets"], 1),
         "small_window_share": s["small_windows"] / np.maximum(s["packets"], 1),
         **among("pair", pair),
+        "pair_packets": pair.total(s["packets"]),
         "pair_ports": pair.total(endpoint.leads),
         "pair_flows_to_port": endpoint.total(flows),
         "pair_data_rate": pair.total(s["data_packets"]) / (pair.span(first, last) + _MOMENT),

@@ -17,7 +17,9 @@ def read_frames(path: Path) -> list[Frame]:
     return [
         (time, packets.data[offset : offset + size].tobytes(), wire)
         for packets in decode([Capture(str(path))])
-        for time, offset, size, wire in packets.frames[["time", "offset", "captured", "wire"]].tolist()
+        for time, offset, size, wire in packets.frames[
+            ["time", "offset", "captured", "wire"]
+        ].tolist()
     ]
 
 
@@ -34,9 +36,22 @@ def keep_frames(path: Path, kept: NDArray[np.bool_]) -> None:
 
 
 def one_direction(path: Path, uplink: bool) -> NDArray[np.bool_]:
-    """The frames that a tap on one fibre shows. Outside the tunnels, addresses pick the side."""
+    """The frames that a tap on one fibre shows. On other links, addresses pick the side."""
     table = aegis_core.features(path, "tunnel")
     assert table is not None
     outer = np.concatenate([packets.outer for packets in decode([Capture(str(path))])])
     rising = outer["source_low"] < outer["target_low"]
-    return np.where(table["uplink"] | table["downlink"], table["uplink"], rising) == uplink
+    votes = table["uplink"].astype(int) - table["downlink"]
+    by_link = votes.groupby([outer["source_low"], outer["target_low"]]).transform("sum").to_numpy()
+    return np.where(by_link != 0, by_link > 0, rising) == uplink
+
+
+def few_hosts(path: Path, dice: np.random.Generator) -> NDArray[np.bool_]:
+    """The frames from and to one to three hosts, as a capture filter would leave them."""
+    ends = ["source_low", "target_low"]
+    batches = decode([Capture(str(path))])
+    layers = np.concatenate(
+        [np.where(b.inner["version"], b.inner[ends], b.outer[ends]) for b in batches]
+    )
+    hosts = dice.choice(layers["source_low"], dice.integers(1, 4))
+    return np.isin(layers["source_low"], hosts) | np.isin(layers["target_low"], hosts)

@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import numpy as np
+
 from aegis_core import Finding
 from aegis_gtp.checks.base import Checked, Checks, Facts, Mask
 from aegis_gtp.checks.protocol import MISSING_ELEMENT
@@ -71,81 +73,63 @@ class SignallingChecks(Checks):
         )
         yield from self._subscribers(row, request)
         yield from self._setups(row, request & (row.action == m.SETUP))
-        yield from self._changes(
-            row, request & ((row.action == m.MODIFY) | (row.action == m.DELETE))
-        )
+        yield from self._changes(row, request & m.changes_session(row.action))
 
     def _subscribers(self, row: Facts, request: Mask) -> Checked:
-        about_imsi = request & ((row.action == m.SETUP) | (row.action == m.QUERY))
-        fishing = (row.sender_unknown_imsis >= 10) & (
-            (row.sender_unknown_imsis >= 0.3 * row.sender_requests)
-            | (row.sender_unknown_imsis >= 25) & (row.sender_unknown_imsis >= 0.3 * row.link_setups)
-        )
-        unused = (row.outcome != m.ACCEPTED) | ~row.sender_in_use
-        yield ENUMERATION, about_imsi & fishing & unused
+        setup, query = request & (row.action == m.SETUP), request & (row.action == m.QUERY)
+        unknown = row.sender_unknown_imsis
+        fishing = (unknown >= 10) & (unknown >= 0.3 * row.sender_requests)
+        fishing |= (unknown >= 25) & (unknown >= 0.3 * row.link_setups)
+        fruitless = ~row.session_used | ~row.sender_in_use
+        yield ENUMERATION, (setup | query) & fishing & fruitless
 
-        # After a real context request, the asker takes the subscriber over.
-        idle_asker = (
-            request & (row.action == m.QUERY) & ~row.sender_in_use & ~row.sender_transferred
-        )
-        yield LOCATING, idle_asker & (row.claims & row.rival_live | (row.sender_queries >= 3))
+        # After a real context request, the asker acknowledges it and takes the subscriber over.
+        idle_query = query & ~row.sender_transferred
+        pries = row.claims & row.rival_live | (row.sender_queries >= 3)
+        yield LOCATING, idle_query & (pries & ~row.sender_in_use | (row.sender_queries >= 25))
 
-        claims = request & (row.action == m.SETUP) & row.claims & ~row.sender_transferred
+        claims = setup & row.claims & ~row.sender_transferred & ~row.sender_in_use
         yield (
             CLAIMED_IMSI,
-            claims
-            & ~row.sender_in_use
-            & (row.subscriber_stayed | row.rival_live & (row.sender_claims >= 3)),
+            claims & (row.subscriber_stayed | row.rival_live & (row.sender_claims >= 3)),
         )
 
     def _setups(self, row: Facts, setup: Mask) -> Checked:
         # After an outage, everyone attaches at once too. But those sessions are then used.
         idle = setup & ~row.session_used & (row.strand_used < 0.5 * row.strand_setups)
-        unseen_use = ~row.link_answered & (row.link_changes >= 0.3 * row.link_setups)
         many = (row.like_requests >= 100) & (row.like_requests >= 2 * row.like_seconds)
-        refused = row.answered & (row.outcome != m.ACCEPTED) | ~row.answered & row.receiver_answers
-        telling = (
-            refused
-            | row.needs_follow_up
-            | row.reuses_number
-            | ~row.sender_in_use & row.receiver_in_use
+        one_way_tap = ~row.link_answered & (row.link_changes >= 0.3 * row.link_setups)
+        refused = np.where(row.answered, row.outcome != m.ACCEPTED, row.receiver_answers)
+        silent = row.user_plane_seen & (row.strand_used < 0.1 * row.strand_setups)
+        use_would_show = row.receiver_in_use & (row.needs_follow_up | ~row.sender_in_use | silent)
+        yield (
+            SETUP_FLOOD,
+            idle & many & ~one_way_tap & (refused | row.reuses_number | use_would_show),
         )
-        yield SETUP_FLOOD, idle & many & ~unseen_use & telling
 
     def _changes(self, row: Facts, change: Mask) -> Checked:
+        yield REDIRECTED, change & row.redirects & row.subscriber_stayed & ~row.target_genuine
+
         # A new MME or SGW does modify sessions that another set up, but names itself as it does.
-        moved = (row.action == m.MODIFY) & (row.takes_over | row.sender_transferred)
-        outsider = ~row.sender_in_use & ~moved
-        taken = row.subscriber_stayed & row.redirects & ~row.target_genuine
-        yield REDIRECTED, change & taken
-        yield (
-            STRANGER,
-            change
-            & row.stranger
-            & (
-                outsider
-                | (row.sender_intrusions >= 3)
-                & (~moved | ~row.sender_in_use & ~row.sender_transferred)
-            ),
-        )
+        outsider = ~row.sender_in_use & ~row.sender_transferred
+        habitual = outsider & (row.sender_intrusions + row.sender_takeovers >= 3)
+        # One that serves other sessions may have taken these over in messages that the tap lost.
+        no_excuse = row.signalling_complete | (row.sender_intrusions >= 0.3 * row.link_changes)
+        uninvited = ~row.takes_over & (outsider | (row.sender_intrusions >= 3) & no_excuse)
+        yield STRANGER, change & (habitual | row.stranger & uninvited)
 
         missed = (row.outcome == m.NO_SUCH_SESSION) & ~row.ended & ~row.explained
         ignored = ~row.answered & row.receiver_answers & (row.basis == 0)
-        guessing = (row.sender_misses >= 10) | (row.sender_blind_tries >= 20) & (
-            row.sender_blind_tries >= 0.4 * row.link_changes
-        ) & (row.link_answered | ~row.sender_in_use)
+        answers_would_show = row.link_answered | ~row.sender_genuine & (row.link_setups == 0)
+        blind = (row.sender_blind_tries >= 20) & (row.sender_blind_tries >= 0.4 * row.link_changes)
+        guessing = (row.sender_misses >= 10) | blind & answers_would_show
         yield UNKNOWN_SESSIONS, change & (missed | ignored) & guessing
-        yield (
-            OUT_OF_STATE,
-            change
-            & row.ended
-            & (row.outcome != m.ACCEPTED)
-            & (row.sender_too_late >= 3)
-            & (row.answered | row.signalling_complete),
-        )
+
+        late = row.ended & (row.outcome != m.ACCEPTED) & (row.sender_too_late >= 3)
+        yield OUT_OF_STATE, change & late & (row.answered | row.signalling_complete | outsider)
 
         # A peer numbers its requests from one counter. A second counter that never sets up a
         # session, but ends or changes those of the first, is someone using the peer's address.
         apart = (row.strand_requests >= 3) & (row.strand_changes == row.strand_requests)
         one_counter = (row.main_setups >= 10) & (row.main_requests >= 4 * row.strand_requests)
-        yield OUT_OF_STEP, change & apart & one_counter & row.main_continued
+        yield OUT_OF_STEP, change & apart & one_counter & row.main_continued & (row.main_alike >= 5)

@@ -1,6 +1,7 @@
 """One control message, whichever protocol it came in."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from aegis_core.capture import MAPPED, address_key
 from aegis_core.kernels import Bytes, Record, be32, be64, inline, kernel, u8
@@ -104,3 +105,7 @@ def overrun(message: Record, end_of_element: int, end: int) -> None:
 def require(message: Record, present: int, mandatory: int) -> None:
     if present & mandatory != mandatory and not (message.fault or message.cut):
         message.fault = MISSING_ELEMENT
+
+
+def changes_session(actions: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    return np.isin(actions, (MODIFY, DELETE, IDLE, DROP_BEARER))

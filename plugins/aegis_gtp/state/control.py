@@ -87,7 +87,7 @@ def _follow_request(state: State, message: Record, content: int, sender: int, re
         doubt = state.doubts.records[new_doubt(state, REQUEST, sender, receiver)]
         doubt.packets, doubt.reuses_number = 1, reuses_number
         _describe(state, message, key, doubt)
-    sessions.unsettle(state, message, key)
+    sessions.unsettle(state, message, key, sender)
     return int(now.row)
 
 
@@ -105,6 +105,7 @@ def _describe(state: State, message: Record, key: int, doubt: Record) -> None:
     doubt.stranger = (
         session.opened_at != 0 and not session.released_at and not is_peer(session, doubt.sender)
     )
+    doubt.stranger &= message.own_node != 0 or doubt.sender != session.claimant
     doubt.ended = session.released_at != 0 and now.moment - session.released_at > SECOND
     doubt.needs_follow_up = message.action == m.SETUP and not message.cut
     for index in range(message.tunnels):
@@ -165,7 +166,8 @@ def _follow_response(state: State, message: Record, client: int, server: int) ->
     ):
         key = sessions.commit(state, state.asked[slot], message, key, client, server)
     elif peek(state.sessions, key).opened_at and message.outcome:
-        peek(state.sessions, key).unsure = message.outcome == m.NO_SUCH_SESSION
+        session = peek(state.sessions, key)
+        session.unsure, session.claimant = message.outcome == m.NO_SUCH_SESSION, 0
     place = entry_of(state.doubts, request.doubt)
     if place:
         doubt = state.doubts.records[place]

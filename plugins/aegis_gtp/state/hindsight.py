@@ -32,6 +32,7 @@ _FLAGS = {
     "source_held_elsewhere": "another live tunnel owns the inner source",
     "answered_elsewhere": "the answers to it went to another subscriber",
     "signalling_complete": "the tap missed no signalling, and was still showing it",
+    "user_plane_seen": "the capture has G-PDUs",
     "session_used": "traffic or signalling followed the set-up",
     "subscriber_stayed": "the subscriber kept sending from where it was",
     "target_genuine": "the downlink's new end carries traffic of its own",
@@ -105,7 +106,7 @@ def _among_requests(d: Table) -> Table:
     strand = Peers(link.keys, d["detail"])
     first, last = ((d[end] - d["first"].min()) / SECOND for end in ("first", "last"))
     setup, echo = (request & (d["action"] == action) for action in (m.SETUP, m.ECHO))
-    changes = request & np.isin(d["action"], (m.MODIFY, m.DELETE))
+    changes = request & m.changes_session(d["action"])
     strand_seconds, strand_echoes = strand.span(first, last), strand.total(d["packets"] * echo)
     calm = (strand_seconds >= 5) & (strand_echoes <= 1.5 * strand_seconds)
     hasty, idle = echo & ~calm, setup & ~d["session_used"]
@@ -128,15 +129,19 @@ def _among_requests(d: Table) -> Table:
         "strand_used": strand.total(setup & d["session_used"]),
         "strand_changes": strand.total(changes),
         "main_requests": link.most(strand_requests),
+        "main_alike": Peers(link.keys, d["action"]).total(main),
         "main_setups": link.total(main & setup),
         "main_continued": link.most(np.where(main, last, 0)) > -strand.most(-first),
         "sender_requests": sender.total(),
-        "sender_intrusions": different(changes & d["stranger"]),
+        "sender_intrusions": different(changes & d["stranger"] & ~d["takes_over"]),
+        "sender_takeovers": different(changes & d["stranger"] & d["takes_over"]),
         "sender_misses": different(changes & (d["outcome"] == m.NO_SUCH_SESSION) & ~d["ended"]),
         "sender_blind_tries": different(changes & (d["subject"] == 0) & ~d["answered"]),
         "sender_too_late": sender.total(changes & d["ended"] & (d["outcome"] != m.ACCEPTED)),
         "sender_unknown_imsis": different(request & (d["outcome"] == m.NO_SUCH_SUBSCRIBER)),
-        "sender_queries": different(request & (d["action"] == m.QUERY)),
+        "sender_queries": different(
+            request & (d["action"] == m.QUERY) & (d["stranger"] | (d["subject"] == 0))
+        ),
         "sender_claims": different(setup & (d["rival"] != 0) & d["rival_live"]),
     }
 
@@ -150,6 +155,7 @@ def _look_back(state: State, records: Records, hindsight: Records) -> None:
         sender, receiver = peek(state.nodes, doubt.sender), peek(state.nodes, doubt.receiver)
         later.sender_in_use = sender.carries or sender.receives or sender.serves > 0 or forgetful
         later.sender_genuine = later.sender_in_use or sender.signalled or sender.answers
+        later.user_plane_seen = totals.user_packets > 0
         later.sender_transferred = sender.transferred_at != 0
         later.receiver_answers, later.receiver_in_use = receiver.answers, receiver.serves > 0
         later.signalling_complete = (
@@ -184,7 +190,7 @@ def _look_at_tunnel(state: State, doubt: Record, later: Record) -> None:
     if doubt.kind == doubts.FOREIGN_SENDER:
         regular = peek(state.nodes, doubt.other)
         later.regular_continued = tunnel.sender == doubt.other and tunnel.seen > doubt.first
-        later.regular_visible = regular.carries and (regular.receives or doubt.by_signalling)
+        later.regular_visible = regular.carries and (regular.receives or regular.signalled)
     elif doubt.kind == doubts.FOREIGN_SOURCE:
         later.regular_continued = (
             doubt.other in (tunnel.ipv4, tunnel.ipv6) and tunnel.owner_seen > doubt.first
@@ -194,7 +200,8 @@ def _look_at_tunnel(state: State, doubt: Record, later: Record) -> None:
             holder.key != tunnel.key
             and doubt.detail in (holder.ipv4, holder.ipv6)
             and holder.owner_packets > 1
-            and holder.owner_seen > doubt.first
+            and holder.owned_since < doubt.first
+            and (holder.owner_seen > doubt.first or is_live(peek(state.sessions, holder.session)))
         )
         answering = peek(state.tunnels, doubt.answered_in)
         later.answered_elsewhere = answering.session != 0 and answering.session != tunnel.session

@@ -109,8 +109,9 @@ def adopt(state: State, tunnel: Record, inner: Record) -> None:
             word,
             inner.source_low,
         )
-    tunnel.owner_packets = 0
-    if not peek(state.tunnels, holder_of(state, word)).owner_packets > 1 or tunnel.session:
+    tunnel.owner_packets, tunnel.owned_since = 0, state.totals[0].moment
+    holder = peek(state.tunnels, holder_of(state, word))
+    if tunnel.session or holder.owner_packets <= 1 or word not in (holder.ipv4, holder.ipv6):
         give_name(state, name_key(ADDRESS, state.names.salt, word), tunnel.key)
 
 

@@ -86,10 +86,12 @@ def intern_apn(state: State, data: Bytes, message: Record) -> None:
 
 
 @kernel
-def unsettle(state: State, request: Record, key: int) -> None:
+def unsettle(state: State, request: Record, key: int, sender: int) -> None:
     """The answer may be lost, so stop relying on whatever this request would change."""
     if find(state.sessions, key) and request.action in (m.DELETE, m.DROP_BEARER):
         peek(state.sessions, key).unsure = True
+    if find(state.sessions, key) and request.own_node:
+        peek(state.sessions, key).claimant = sender
     for index in range(request.tunnels):
         tunnel = peek(state.tunnels, request.tunnel[index])
         if tunnel.key and (tunnel.session != key or tunnel.ended_at):
@@ -126,9 +128,11 @@ def commit(
     elif action == m.IDLE:
         _end_downlink(state, session)
     else:
-        if action == m.MODIFY and request.own_node:
+        if action == m.MODIFY and (request.own_node or not request.protocol):
             session.client, session.client_named = client, request.own_node
-            give_name(state, name_key(response.protocol, client, request.own_id), key)
+            give_name(
+                state, name_key(response.protocol, client, request.own_id or response.id), key
+            )
         for message in (request, response):
             _learn(state, key, message, request)
     return key

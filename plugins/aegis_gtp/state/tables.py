@@ -30,7 +30,7 @@ TUNNEL = [
     ("ipv6_low", "i8"),
     ("former", "i8"),  # the address, or prefix, of whoever had the tunnel before
     *_fields("i8", "first_source first_target"),
-    *_fields("i8", "seen owner_seen signalled_at replied_at"),
+    *_fields("i8", "seen owned_since owner_seen signalled_at replied_at"),
     ("ended_at", "i8"),  # by a handover, or because the subscriber went idle
     ("basis", "i8"),  # the row of the message that set it up
     *_fields("i4", "packets owner_packets errors"),
@@ -47,6 +47,7 @@ SESSION = [
     ("client", "i8"),  # the node that asked for it, by the address that it sent from
     ("client_named", "i8"),  # and by the address that it gave
     *_fields("i8", "server server_named"),
+    ("claimant", "i8"),  # a node that asked to take it over, and was not seen to be refused
     ("sibling", "i8"),  # the subscriber's earlier session, under the same control TEID
     ("downlink", "i8"),  # its newest downlink tunnel
     ("radio", "i8"),  # the node of that tunnel

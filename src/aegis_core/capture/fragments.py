@@ -28,12 +28,14 @@ from aegis_core.kernels import (
 LARGEST_DATAGRAM = 65535
 MOST_PIECES = 256
 _TIMEOUT = 30 * SECOND  # as long as Linux waits
+_COPY_WITHIN = SECOND // 20
 _SMALLEST_SLICE = 128  # no link's MTU forces a fragment before the last one to be smaller
 _PIECES, _BYTES, _PAIRS, _END = range(4)
 
 _DATAGRAM = [
     ("row", "i8"),
     ("clock", "i8"),
+    ("latest", "i8"),
     ("newest", "i8"),  # its pieces are a list, from this one back
     ("completed_by", "i8"),  # the row
     ("oldest", "i8"),  # where the two rings stood when it began
@@ -145,11 +147,10 @@ def _add(
     # A tap shows a fragment twice within moments. Any later, the identification was used again.
     recent = clock - datagram.clock <= SECOND
     finished = datagram.completed_by != 0
-    if (
-        not alive
-        or (finished and not (repeats and recent))
-        or ((replaces or overlaps) and not recent)
-    ):
+    copied = repeats and clock - datagram.latest <= _COPY_WITHIN
+    reused = ((finished or repeats) and not copied) or ((replaces or overlaps) and not recent)
+    datagram.latest = clock
+    if reused or not alive:
         _restart(store, datagram, row, clock)
         repeats = replaces = overlaps = False
 

@@ -15,6 +15,7 @@ from aegis_core.kernels import Record, Records, Table, claim, inline, kernel, mi
 QUIET = 600 * SECOND
 MOST_INCIDENTS = 20_000  # past this, a label's further packets share one incident
 _CROWD_QUIET = 120 * SECOND
+_ENOUGH = 1 << 20
 
 Numbers = NDArray[np.int64]
 
@@ -27,22 +28,27 @@ class Grouper:
         # For each incident: the first one against the same target, and whether they are a crowd.
         self._firsts = np.zeros(MOST_INCIDENTS + len(crowd_by_label) + 1, np.int64)
         self._crowded = np.zeros(len(self._firsts), bool)
+        self._weights = np.zeros(len(self._firsts), np.int64)
         self._opened = np.zeros(1, np.int64)
 
     @property
     def overflowed(self) -> bool:
         return bool(self._opened[0] == MOST_INCIDENTS)
 
-    def assign(self, labels: NDArray[np.int16], clocks: Numbers, ends: Records) -> Numbers:
-        """Provisional numbers, from 1; `merged` turns them into final ones."""
+    def assign(
+        self, labels: NDArray[np.int16], clocks: Numbers, ends: Records, fewest: Numbers
+    ) -> Numbers:
+        """Provisional numbers, from 1. It takes `fewest` packets like each to make an incident."""
         numbers = np.empty(len(ends), np.int64)
         state = self._sources, self._targets, self._firsts, self._crowded, self._opened
         _assign(labels, clocks, ends, self._crowd_by_label, *state, numbers)
+        np.add.at(self._weights, numbers, -(-_ENOUGH // fewest))
         return numbers
 
     def merged(self) -> Numbers:
-        """For each provisional number, the one that stands for it."""
-        return np.where(self._crowded[self._firsts], self._firsts, np.arange(len(self._firsts)))
+        """For each provisional number, the one that stands for it; 0 if it weighs too little."""
+        merged = np.where(self._crowded[self._firsts], self._firsts, np.arange(len(self._firsts)))
+        return np.where(np.bincount(merged, self._weights)[merged] >= _ENOUGH, merged, 0)
 
 
 @kernel

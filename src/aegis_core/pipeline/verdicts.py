@@ -54,8 +54,9 @@ class Court:
         self._starts = np.array([batch.first_row for batch in batches], np.int64)
         self._cause_numbers: dict[tuple[str, Finding], int] = {}
         self._evidence: dict[tuple[int, int], dict[str, Any]] = {}
-        styles = ensemble.profile.labels
-        self.grouper = Grouper([styles.get(label, Label()).crowd for label in self.classes])
+        styles = [ensemble.profile.labels.get(label, Label()) for label in self.classes]
+        self.grouper = Grouper([style.crowd for style in styles])
+        self._fewest = np.array([style.fewest for style in styles])
 
     def rule(self, pieces: Shelf[Rows]) -> Iterator[tuple[Batch, Records, Records]]:
         """Each batch with its frames and final verdicts."""
@@ -74,7 +75,8 @@ class Court:
                 self._record(batch, frames, verdicts, merged)
             yield batch, frames, verdicts
         for (number, cause), facts in self._evidence.items():
-            self.incidents[merged[number]].evidence.setdefault(cause, facts)
+            if merged[number]:
+                self.incidents[merged[number]].evidence.setdefault(cause, facts)
 
     def _gate_batch(self, batch: Batch) -> None:
         keys = batch.keys()
@@ -115,7 +117,11 @@ class Court:
         reverse = np.array([finding.reverse for finding in findings])[causes]
         disguised = name_parties(accused["ends"], accused, outer, reverse)
         clocks = batch.frames()["clock"][rows]
-        numbers = self.grouper.assign(verdicts["label"][rows], clocks, accused["ends"])
+        labels = verdicts["label"][rows]
+        # A named rule or check stands on one packet. A model's stray packets are noise.
+        named = np.array([bool(finding.check or finding.reason) for finding in findings])[causes]
+        fewest = np.where(named, 1, self._fewest[labels])
+        numbers = self.grouper.assign(labels, clocks, accused["ends"], fewest)
         verdicts["incident"][rows] = numbers
         accused.update(
             row=rows, cause=causes, disguised=disguised, confidence=verdicts["confidence"][rows]
@@ -163,6 +169,9 @@ class Court:
 
     def _record(self, batch: Batch, frames: Records, verdicts: Records, merged: Rows) -> None:
         numbers = merged[verdicts["incident"]]
+        dismissed = (numbers == 0) & (verdicts["incident"] > 0)
+        verdicts["label"][dismissed] = verdicts["incident"][dismissed] = 0
+        verdicts["confidence"][dismissed] = 0.5
         flagged = np.flatnonzero(numbers)
         for number, places in _by_first_appearance(numbers[flagged]):
             rows = flagged[places]
@@ -174,9 +183,9 @@ class Court:
         if batch.accused:
             accused = batch.accused()
             for number, places in _by_first_appearance(numbers[accused["row"]]):
-                self.incidents[number].accuse(
-                    {name: each[places] for name, each in accused.items()}
-                )
+                if number:
+                    own = {name: column[places] for name, column in accused.items()}
+                    self.incidents[number].accuse(own)
 
 
 def _by_first_appearance(values: NDArray[Any]) -> Iterator[tuple[int, Rows]]:

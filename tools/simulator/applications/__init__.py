@@ -41,7 +41,7 @@ APPLICATIONS = {
         Application(devices.dns_burst, 1, _OUTBOUND),
         Application(devices.resolver, 0.6, (0.6, 0.0, 0.4)),
         Application(devices.ping, 2),
-        Application(devices.traceroute, 0.8),
+        Application(devices.traceroute, 0.8, _OUTBOUND),
         Application(devices.iot, 4),
         Application(devices.push, 4),
         Application(devices.terminal, 1),
