@@ -12,6 +12,7 @@ from aegis_core.kernels import (
     Bytes,
     Records,
     Table,
+    be64,
     claim,
     in_parallel,
     inline,
@@ -24,6 +25,7 @@ _ABSENT = -1
 _LONGEST = 65535
 _COUNTS = np.arange(_LONGEST + 1.0)
 _SURPRISE = _COUNTS * np.log2(np.maximum(_COUNTS, 1))  # c log c, for each count of one byte value
+_LANES = 2
 _ROWS_PER_HISTOGRAM = 1024  # fewer than any core's share, so no two cores use the same one
 
 
@@ -61,7 +63,7 @@ class PacketFeatures(Extractor):
 
     def extract(self, packets: Packets, columns: Columns) -> Columns:
         out = _Features._make(np.empty(packets.size, kind) for kind in _TYPES)
-        histograms = np.zeros((packets.size // _ROWS_PER_HISTOGRAM + 1, 4, 256), np.uint32)
+        histograms = np.zeros((packets.size // _ROWS_PER_HISTOGRAM + 1, _LANES * 256), np.uint16)
         layers = packets.frames, packets.outer, packets.gtp
         in_parallel(_describe, packets.size, packets.data, *layers, _SURPRISE, histograms, out)
         _time_flows(packets.frames, packets.outer, self._flows, out.inter_arrival_time)
@@ -77,7 +79,7 @@ def _describe(
     outers: Records,
     gtps: Records,
     surprise: NDArray[np.float64],
-    histograms: NDArray[np.uint32],
+    histograms: NDArray[np.uint16],
     out: _Features,
 ) -> None:
     histogram = histograms[start // _ROWS_PER_HISTOGRAM]
@@ -115,24 +117,28 @@ def _entropy(
 ) -> tuple[float, int]:
     """Bits per byte, and the number of zero bytes. Leaves `counts` cleared."""
     size = len(payload)
+    if len(counts) != _LANES * 256 or len(surprise) != _LONGEST + 1:
+        raise IndexError("with these sizes known, no index below needs a check")
     if not size:
         return 0.0, 0
-    # Four tallies, so that a run of one value does not wait on its own counter.
-    for quad in range(size // 4):
-        for lane in range(4):
-            counts[lane, payload[4 * quad + lane]] += 1
-    for at in range(size & ~3, size):
-        counts[0, payload[at]] += 1
+    # Several tallies, so that a run of one value does not wait on its own counter.
+    for word in range(size // 8):
+        octets = be64(payload, 8 * word)
+        for place in range(8):
+            counts[256 * (place % _LANES) + (octets >> 8 * place & 0xFF)] += 1
+    for octet in payload[size & ~7 :]:
+        counts[octet] += 1
     for value in range(256):
-        counts[0, value] += counts[1, value] + counts[2, value] + counts[3, value]
-    zeros = counts[0, 0]
+        counts[value] += counts[256 + value]
+    zeros = counts[0]
     a = b = c = d = 0.0
-    for value in range(0, 256, 4):
-        a += surprise[counts[0, value]]
-        b += surprise[counts[0, value + 1]]
-        c += surprise[counts[0, value + 2]]
-        d += surprise[counts[0, value + 3]]
-    counts[:] = 0
+    for quad in range(64):
+        a += surprise[counts[4 * quad]]
+        b += surprise[counts[4 * quad + 1]]
+        c += surprise[counts[4 * quad + 2]]
+        d += surprise[counts[4 * quad + 3]]
+    for value in range(_LANES * 256):
+        counts[value] = 0
     return (surprise[size] - (a + b + c + d)) / size, zeros
 
 

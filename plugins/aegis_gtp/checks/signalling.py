@@ -80,13 +80,16 @@ class SignallingChecks(Checks):
         unknown = row.sender_unknown_imsis
         fishing = (unknown >= 10) & (unknown >= 0.3 * row.sender_requests)
         fishing |= (unknown >= 25) & (unknown >= 0.3 * row.link_setups)
+        ignored = ~row.sender_genuine & row.receiver_answers & (row.link_changes == 0)
+        fishing |= ignored & (row.sender_unheard_imsis >= 25)
         fruitless = ~row.session_used | ~row.sender_in_use
         yield ENUMERATION, (setup | query) & fishing & fruitless
 
         # After a real context request, the asker acknowledges it and takes the subscriber over.
         idle_query = query & ~row.sender_transferred
         pries = row.claims & row.rival_live | (row.sender_queries >= 3)
-        yield LOCATING, idle_query & (pries & ~row.sender_in_use | (row.sender_queries >= 25))
+        persists = (row.sender_queries >= 25) | (row.sender_pries >= 3)
+        yield LOCATING, idle_query & (pries & ~row.sender_in_use | persists)
 
         claims = setup & row.claims & ~row.sender_transferred & ~row.sender_in_use
         yield (

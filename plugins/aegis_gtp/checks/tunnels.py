@@ -50,7 +50,7 @@ class TunnelChecks(Checks):
 
         foreign = open_ & (row.kind == doubts.FOREIGN_SOURCE)
         stolen = row.source_held_elsewhere & (
-            row.by_signalling | row.regular_continued | (row.owner_packets > 2)
+            row.by_signalling | row.regular_continued | (row.owner_packets > 2) & ~row.answered
         )
         yield STOLEN_SOURCE, foreign & stolen
         # An address that the network answers through this tunnel is routed behind the subscriber.

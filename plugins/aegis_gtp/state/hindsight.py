@@ -11,7 +11,7 @@ from aegis_gtp.signalling import message as m
 from aegis_gtp.state import doubts
 from aegis_gtp.state.control import link_key
 from aegis_gtp.state.owners import holder_of
-from aegis_gtp.state.sessions import is_live
+from aegis_gtp.state.sessions import is_live, is_peer
 from aegis_gtp.state.tables import GRACE, State
 
 Table = dict[str, NDArray[Any]]
@@ -36,7 +36,7 @@ _FLAGS = {
     "session_used": "traffic or signalling followed the set-up",
     "subscriber_stayed": "the subscriber kept sending from where it was",
     "target_genuine": "the downlink's new end carries traffic of its own",
-    "rival_live": "the IMSI's earlier session is still there",
+    "rival_live": "the IMSI's earlier session is still there, with another peer",
 }
 _HINDSIGHT = np.dtype(
     [*((name, "?") for name in _FLAGS), ("tunnel_packets", "i4"), ("tunnel_errors", "i4")],
@@ -142,6 +142,10 @@ def _among_requests(d: Table) -> Table:
         "sender_queries": different(
             request & (d["action"] == m.QUERY) & (d["stranger"] | (d["subject"] == 0))
         ),
+        "sender_pries": sender.total(
+            (d["action"] == m.QUERY) & d["rival_live"] & d["subscriber_stayed"]
+        ),
+        "sender_unheard_imsis": different(setup & ~d["answered"]),
         "sender_claims": different(setup & (d["rival"] != 0) & d["rival_live"]),
     }
 
@@ -214,7 +218,7 @@ def _look_at_session(state: State, doubt: Record, later: Record) -> None:
         state.links, link_key(doubt.sender, doubt.receiver, doubt.protocol)
     ).answered
     later.session_used = session.used or (doubt.subject != 0 and not session.opened_at)
-    later.rival_live = is_live(rival)
+    later.rival_live = is_live(rival) and not is_peer(rival, doubt.sender)
     later.target_genuine = peek(state.nodes, doubt.other).carries
     concerned = rival if doubt.rival else session
     later.subscriber_stayed = (

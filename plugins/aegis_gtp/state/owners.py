@@ -49,24 +49,24 @@ def find_direction(
     source, target = source_word(inner), target_word(inner)
     if is_anyones(source, inner.version) or is_anyones(target, inner.version):
         return
-    learnt = tunnel.ipv4 if inner.version == 4 else tunnel.ipv6
+    private = int(is_private(inner.source_high, inner.source_low))
+    private -= int(is_private(inner.target_high, inner.target_low))
+    same_family = (tunnel.first_target >> 32 == 0xFFFF) == (inner.version == 4)
     if gtp.pdu_type in (0, 1):
         _settle(state, tunnel, UPLINK if gtp.pdu_type else DOWNLINK, sender, receiver)
-    elif tunnel.first_target and (tunnel.first_target >> 32 == 0xFFFF) == (inner.version == 4):
-        # A downlink tunnel leads to one address only.
-        if source in (learnt, tunnel.first_source) and target != tunnel.first_target:
-            _settle(state, tunnel, UPLINK, sender, receiver)
-    elif not tunnel.first_target:
+    elif not tunnel.first_target or state.totals[0].moment - tunnel.seen > GRACE:
+        # After a silence, the TEID may be another subscriber's. Guess afresh.
         tunnel.first_source, tunnel.first_target = source, target
         votes = peek(state.links, link_key(sender, receiver, GTP_U)).uplink_votes
         votes -= peek(state.links, link_key(receiver, sender, GTP_U)).uplink_votes
-        if not votes:
-            votes = int(is_private(inner.source_high, inner.source_low))
-            votes -= int(is_private(inner.target_high, inner.target_low))
-        if not votes and inner.tcp_flags & SYN:
+        votes = votes or private
+        if not votes and not tunnel.direction and inner.tcp_flags & SYN:
             votes = -1 if inner.tcp_flags & ACK else 1
-        if votes:
+        if votes and not (tunnel.direction == UPLINK and tunnel.owner_packets):
             tunnel.direction = UPLINK if votes > 0 else DOWNLINK
+    elif same_family and source == tunnel.first_source and target != tunnel.first_target:
+        if private >= 0:  # a downlink leads to one address only
+            _settle(state, tunnel, UPLINK, sender, receiver)
 
 
 @inline
