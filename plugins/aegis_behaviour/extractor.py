@@ -1,7 +1,6 @@
 """The `behaviour` extractor."""
 
 import numpy as np
-import pandas as pd
 
 from aegis_behaviour.features import crowded, describe
 from aegis_behaviour.slices import FLOW, SLICE, Context, cut

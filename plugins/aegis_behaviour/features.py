@@ -113,7 +113,7 @@ def _others_answered(s: Table, hosts: Peers, answered: NDArray[np.bool_]) -> NDA
     talking = ~_is_barren(s)
 
     def elsewhere(chosen: NDArray[np.bool_]) -> NDArray[np.float64]:
-        return chosen.sum() - source.total(chosen) - target.total(chosen) + hosts.total(chosen)
+        return int(chosen.sum()) - source.total(chosen) - target.total(chosen) + hosts.total(chosen)
 
     others = elsewhere(talking)
     return np.where(others > 0, elsewhere(talking & answered) / np.maximum(others, 1), -1)

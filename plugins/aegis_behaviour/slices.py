@@ -13,7 +13,6 @@ from aegis_core.capture.records import ACK, FIN, ICMP, RST, SYN, TCP, UDP
 from aegis_core.kernels import (
     Page,
     Record,
-    Records,
     Table,
     claim,
     enter,

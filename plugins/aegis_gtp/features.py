@@ -13,6 +13,7 @@ from aegis_core.kernels import (
     Records,
     Table,
     be64,
+    blank_columns,
     claim,
     in_parallel,
     inline,
@@ -50,9 +51,6 @@ class _Features(NamedTuple):
     inter_arrival_time: NDArray[np.float64]
 
 
-_TYPES = [kind.__args__[1].__args__[0] for kind in _Features.__annotations__.values()]
-
-
 class PacketFeatures(Extractor):
     """The paper's 18 features of each frame's outer packet. A field that is absent is -1."""
 
@@ -62,7 +60,7 @@ class PacketFeatures(Extractor):
         self._flows = new_table(1 << 19, [("time", "i8")])
 
     def extract(self, packets: Packets, columns: Columns) -> Columns:
-        out = _Features._make(np.empty(packets.size, kind) for kind in _TYPES)
+        out = blank_columns(_Features, packets.size)
         histograms = np.zeros((packets.size // _ROWS_PER_HISTOGRAM + 1, _LANES * 256), np.uint16)
         layers = packets.frames, packets.outer, packets.gtp
         in_parallel(_describe, packets.size, packets.data, *layers, _SURPRISE, histograms, out)

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from aegis_core import Columns, LedgerExtractor, Run
@@ -32,7 +31,7 @@ _DATAGRAM = [
 
 
 class Fragments(LedgerExtractor):
-    """Whether each fragmented datagram was sound and complete, and how its sender's others fared."""
+    """Whether each fragmented datagram was sound and whole, and how its sender's others fared."""
 
     provides = groups = ("datagram",)
     unit = "datagram"

@@ -16,7 +16,8 @@ NFSTREAM = """
 import sys
 from nfstream import NFStreamer
 if __name__ == "__main__":
-    flows = NFStreamer(sys.argv[1], statistical_analysis=True, n_dissections=0, n_meters=int(sys.argv[2]))
+    path, meters = sys.argv[1], int(sys.argv[2])
+    flows = NFStreamer(path, statistical_analysis=True, n_dissections=0, n_meters=meters)
     assert sum(1 for _ in flows)
 """
 # The 18 features, but for entropy and zero bytes, which tshark cannot compute.
@@ -130,7 +131,8 @@ def main() -> None:
             flat = whole.megabytes < MOST_MEGABYTES and growth <= MOST_GROWTH
             print(f"{name:<20} {whole.seconds:7.2f} s {whole.megabytes:6.0f} MB", end="")
             print(
-                f", {growth:.2f}x a tenth's ({verdict(flat)}); 10,000 packets in {brief.seconds:.2f} s"
+                f", {growth:.2f}x a tenth's ({verdict(flat)}); "
+                f"10,000 packets in {brief.seconds:.2f} s"
             )
             for peer, target in TARGETS.get(name, {}).items():
                 if peer in peers:

@@ -123,13 +123,13 @@ def _describe(state: State, message: Record, key: int, doubt: Record) -> None:
 def _strand(link: Record, message: Record, row: int) -> int:
     """Name the run of sequence numbers that this request continues, by the row that began it."""
     modulus = 1 << (16 if message.protocol in (m.GTP_V1, m.GTP_U) else 23)
-    chosen, nearest = -1, _LONGEST_STEP + _LONGEST_STEP_BACK
+    chosen, nearest = -1, _LONGEST_STEP
     weakest = 0
     for index in range(STRANDS):
         step = (message.sequence - link.strand_sequence[index] + _LONGEST_STEP_BACK) % modulus
-        if link.strand[index] and step <= _LONGEST_STEP + _LONGEST_STEP_BACK:
-            if abs(step - _LONGEST_STEP_BACK) < nearest:
-                chosen, nearest = index, abs(step - _LONGEST_STEP_BACK)
+        distance = abs(step - _LONGEST_STEP_BACK)
+        if link.strand[index] and distance < nearest:
+            chosen, nearest = index, distance
         if link.strand_count[index] < link.strand_count[weakest]:
             weakest = index
     if chosen < 0:

@@ -8,19 +8,17 @@ from pydantic import PositiveInt
 
 from aegis_core import Columns, LedgerExtractor, Run
 from aegis_core.capture import SECOND, Packets, to_address
-from aegis_core.kernels import Ledger, Peers
+from aegis_core.kernels import Ledger, Peers, blank_columns
 from aegis_gtp.state import hindsight
 from aegis_gtp.state.doubts import DOUBT
 from aegis_gtp.state.tables import new_state
 from aegis_gtp.state.walk import Output, walk
 
-_TYPES = [kind.__args__[1].__args__[0] for kind in Output.__annotations__.values()]
-
 
 class Tunnels(LedgerExtractor):
     """Whose tunnel each packet is in, learnt from GTP-C and PFCP or else from the traffic."""
 
-    provides = ("subscriber", "imsi", *Output._fields)
+    provides = ("tunnel_teid", "subscriber", "imsi", *Output._fields)
     groups = ("doubt",)
 
     def __init__(self, subscribers: PositiveInt = 1_000_000) -> None:
@@ -37,14 +35,19 @@ class Tunnels(LedgerExtractor):
         )
         self._state = new_state(self._subscribers, self.ledger.page)
         self._apn_codes = np.array([-1])
+        self._apn_type = pd.CategoricalDtype(pd.Index([], dtype="str"))
         self._apns: dict[str, int] = {}
 
     def extract(self, packets: Packets, columns: Columns) -> Columns:
-        out = Output._make(np.zeros(packets.size, kind) for kind in _TYPES)
+        out = blank_columns(Output, packets.size)
         self.ledger.fill(walk, packets, self._state, out)
         made: dict[str, Any] = {**out._asdict(), "apn": self._name_apns(out.apn)}
         if "subscriber" in self._run.wanted:
             made["subscriber"] = _name_subscribers(out.subscriber_high, out.subscriber_low)
+        if "tunnel_teid" in self._run.wanted:
+            made["tunnel_teid"] = np.where(
+                packets.gtp["present"], packets.gtp["teid"], np.int64(-1)
+            )
         if "imsi" in self._run.wanted:
             made["imsi"] = _name_imsis(out.imsi_digits)
         return made
@@ -67,7 +70,7 @@ class Tunnels(LedgerExtractor):
         elif unsignalled:
             skipped(
                 "sources and senders against signalling",
-                f"the tunnels of {unsignalled:,} of {user:,} G-PDUs were learnt from their traffic alone",
+                f"{unsignalled:,} of {user:,} G-PDUs are in tunnels learnt from traffic alone",
             )
         if user and not totals["answered_flows"]:
             skipped("whether traffic is answered", "the tunnels are seen in one direction only")
@@ -86,7 +89,9 @@ class Tunnels(LedgerExtractor):
                 _dotted(apn["text"][: apn["size"]].tobytes()), len(self._apns)
             )
             self._apn_codes = np.append(self._apn_codes, code)
-        return pd.Categorical.from_codes(self._apn_codes[slots], pd.Index(self._apns, dtype="str"))
+        if len(self._apn_type.categories) < len(self._apns):
+            self._apn_type = pd.CategoricalDtype(pd.Index(self._apns, dtype="str"))
+        return pd.Categorical.from_codes(self._apn_codes[slots], dtype=self._apn_type)
 
 
 def _dotted(name: bytes) -> str:
@@ -99,7 +104,7 @@ def _dotted(name: bytes) -> str:
 
 
 def _name_imsis(digits: Any) -> pd.Categorical:
-    codes, distinct = pd.factorize(pd.arrays.IntegerArray(digits, digits == 0))
+    codes, distinct = pd.Series(digits, dtype="Int64").mask(digits == 0).factorize()
     return pd.Categorical.from_codes(
         codes, pd.Index([str(each)[1:] for each in distinct], dtype="str")
     )
@@ -110,5 +115,5 @@ def _name_subscribers(high: Any, low: Any) -> pd.Categorical:
     peers = Peers(high, low)
     firsts = np.flatnonzero(peers.leads & known)
     names = [str(to_address(high[row], low[row])) for row in firsts]
-    codes = pd.Index(peers.keys[firsts]).get_indexer(peers.keys)
+    codes = pd.Index(peers.keys[firsts]).get_indexer(pd.Index(peers.keys))
     return pd.Categorical.from_codes(codes, pd.Index(names, dtype="str"))

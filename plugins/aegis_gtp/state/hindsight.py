@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aegis_core.capture import SECOND
-from aegis_core.kernels import Peers, Record, Records, inline, kernel, peek
+from aegis_core.kernels import Peers, Record, Records, has_evicted, inline, kernel, peek
 from aegis_gtp.signalling import message as m
 from aegis_gtp.state import doubts
 from aegis_gtp.state.control import link_key
@@ -153,7 +153,7 @@ def _among_requests(d: Table) -> Table:
 @kernel
 def _look_back(state: State, records: Records, hindsight: Records) -> None:
     totals = state.totals[0]
-    forgetful = state.nodes.counters[2] > 0  # then a node that we do not know may be one evicted
+    forgetful = has_evicted(state.nodes)  # then a node that we do not know may be one evicted
     for index in range(len(records)):
         doubt, later = records[index], hindsight[index]
         sender, receiver = peek(state.nodes, doubt.sender), peek(state.nodes, doubt.receiver)
@@ -182,11 +182,8 @@ def _restarted(node: Record, doubt: Record) -> bool:
 def _look_at_tunnel(state: State, doubt: Record, later: Record) -> None:
     tunnel = peek(state.tunnels, doubt.subject)
     session = peek(state.sessions, tunnel.session)
-    later.explained |= (
-        not tunnel.key
-        or doubt.first <= tunnel.signalled_at <= doubt.first + 2 * GRACE
-        and doubt.kind != doubts.ERROR
-    )
+    signalled_late = doubt.first <= tunnel.signalled_at <= doubt.first + 2 * GRACE
+    later.explained |= not tunnel.key or (signalled_late and doubt.kind != doubts.ERROR)
     later.explained |= peek(state.nodes, session.server).restarted_at > session.opened_at
     later.tunnel_answered, later.downlink = tunnel.answered, tunnel.direction == m.DOWNLINK
     later.tunnel_replied_after = tunnel.replied_at > doubt.first + SECOND

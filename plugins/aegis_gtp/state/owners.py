@@ -52,6 +52,7 @@ def find_direction(
     private = int(is_private(inner.source_high, inner.source_low))
     private -= int(is_private(inner.target_high, inner.target_low))
     same_family = (tunnel.first_target >> 32 == 0xFFFF) == (inner.version == 4)
+    fans_out = same_family and source == tunnel.first_source and target != tunnel.first_target
     if gtp.pdu_type in (0, 1):
         _settle(state, tunnel, UPLINK if gtp.pdu_type else DOWNLINK, sender, receiver)
     elif not tunnel.first_target or state.totals[0].moment - tunnel.seen > GRACE:
@@ -64,9 +65,8 @@ def find_direction(
             votes = -1 if inner.tcp_flags & ACK else 1
         if votes and not (tunnel.direction == UPLINK and tunnel.owner_packets):
             tunnel.direction = UPLINK if votes > 0 else DOWNLINK
-    elif same_family and source == tunnel.first_source and target != tunnel.first_target:
-        if private >= 0:  # a downlink leads to one address only
-            _settle(state, tunnel, UPLINK, sender, receiver)
+    elif fans_out and private >= 0:  # a downlink leads to one address only
+        _settle(state, tunnel, UPLINK, sender, receiver)
 
 
 @inline
@@ -79,7 +79,7 @@ def _settle(state: State, tunnel: Record, direction: int, sender: int, receiver:
 
 @inline
 def is_own_source(state: State, tunnel: Record, session: Record, inner: Record) -> bool:
-    """Whether the subscriber of this uplink tunnel may use the packet's source. Learns as it goes."""
+    """Whether this uplink's subscriber may use the packet's source. Learns as it goes."""
     now, word = state.totals[0].moment, source_word(inner)
     learnt = tunnel.ipv4 if inner.version == 4 else tunnel.ipv6
     if word != learnt:

@@ -30,7 +30,7 @@ def sighting_of(state: State, data: Bytes, layer: Record) -> Record:
 def repeats(
     state: State, seen: Record, layer: Record, tunnel: int, sender: int, receiver: int
 ) -> bool:
-    """Whether this is the packet in `seen`: mirrored twice, on its next hop, or past the gateway."""
+    """Whether this is the packet in `seen`: mirrored twice, on its next hop, or past NAT."""
     now, salt = state.totals[0], state.sightings.salt
     ports = not is_icmp(layer)
     source = mix(source_key(salt, layer), ports * layer.source_port)

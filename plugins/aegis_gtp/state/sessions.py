@@ -1,4 +1,4 @@
-"""Follow sessions through set-up, handover and release. Nothing is believed until it is accepted."""
+"""Follow sessions through set-up, handover and release, believing only what is accepted."""
 
 from aegis_core.kernels import Bytes, Record, claim, digest, find, inline, kernel, mix, peek
 from aegis_gtp.signalling import message as m

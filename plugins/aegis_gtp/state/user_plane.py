@@ -153,10 +153,10 @@ def _doubt_source(
 ) -> int:
     now, word = state.totals[0], owners.source_word(inner)
     signalled = is_live(session) and owners.names_addresses(session)
-    if not (signalled or tunnel.sure or owners.target_word(inner) != tunnel.first_target):
-        # Many sources and one target: unless they are private, this is likelier a downlink.
-        if not is_private(inner.source_high, inner.source_low):
-            return 0
+    # Many sources and one target: unless they are private, this is likelier a downlink.
+    unclear = not (signalled or tunnel.sure) and owners.target_word(inner) == tunnel.first_target
+    if unclear and not is_private(inner.source_high, inner.source_low):
+        return 0
     doubt = raise_doubt(state, doubts.FOREIGN_SOURCE, sender, receiver, tunnel.key, word)
     doubt.value, doubt.basis, doubt.by_signalling = gtp.teid, tunnel.basis, signalled
     doubt.other = tunnel.ipv4 if inner.version == 4 else tunnel.ipv6

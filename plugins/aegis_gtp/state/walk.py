@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from aegis_core.capture import records as r
 from aegis_core.capture import Packets, source_key, target_key
-from aegis_core.kernels import Bytes, Record, Records, be16, inline, kernel, must_review, peek, u8
+from aegis_core.capture import records as r
+from aegis_core.kernels import Bytes, Record, be16, inline, kernel, must_review, peek, u8
 from aegis_gtp.signalling import message as m
 from aegis_gtp.signalling.gtpv1 import read_gtpv1
 from aegis_gtp.signalling.reader import control_port, frame_message, read_message

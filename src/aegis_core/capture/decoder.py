@@ -51,7 +51,8 @@ def decode(
 
 
 def no_packets() -> Packets:
-    return Packets(1, np.empty(0, np.uint8), *(np.empty(0, t) for t in (FRAME, LAYER, GTP, LAYER)))
+    frames, outer, gtp, inner = (np.empty(0, layout) for layout in (FRAME, LAYER, GTP, LAYER))
+    return Packets(1, np.empty(0, np.uint8), frames, outer, gtp, inner)
 
 
 def _batches(captures: Sequence[Capture], batch_size: int) -> Iterator[Packets]:

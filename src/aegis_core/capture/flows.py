@@ -7,7 +7,7 @@ from aegis_core.kernels import Record, inline, mix
 
 @inline
 def is_icmp(layer: Record) -> bool:
-    return bool(layer.protocol == ICMP or layer.protocol == ICMPV6)  # noqa: SIM109
+    return bool(layer.protocol == ICMP or layer.protocol == ICMPV6)
 
 
 @inline

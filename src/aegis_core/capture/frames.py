@@ -79,6 +79,6 @@ def open_datagram(data: Bytes, outer: Record, gtp: Record, inner: Record) -> int
 @inline
 def _is_esp_in_udp(data: Bytes, layer: Record) -> bool:
     """Key exchange shares the port, and starts with four zero bytes (RFC 3948)."""
-    on_port = layer.source_port == _NAT_TRAVERSAL_PORT or layer.target_port == _NAT_TRAVERSAL_PORT  # noqa: SIM109
+    on_port = layer.source_port == _NAT_TRAVERSAL_PORT or layer.target_port == _NAT_TRAVERSAL_PORT
     readable = layer.payload + 8 <= layer.payload_stop
     return bool(layer.protocol == UDP and on_port and readable and be32(data, layer.payload))

@@ -45,7 +45,7 @@ def _copy_ends(outers: Records, gtps: Records, inners: Records, ends: Records) -
 
 
 def has_subscriber(context: Columns) -> NDArray[np.bool_]:
-    return np.not_equal(context["subscriber_high"] | context["subscriber_low"], 0)
+    return np.asarray(context["subscriber_high"] | context["subscriber_low"], bool)
 
 
 def name_parties(

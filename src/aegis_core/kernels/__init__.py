@@ -1,6 +1,6 @@
 """Public building blocks for per-packet code: compiled functions, byte readers, bounded tables."""
 
-from aegis_core.kernels.compiling import Record, Records, in_parallel, inline, kernel
+from aegis_core.kernels.compiling import Record, Records, blank_columns, in_parallel, inline, kernel
 from aegis_core.kernels.hashing import Peers, combine, mix
 from aegis_core.kernels.ledger import Ledger, Page, enter, entry_of, is_open, must_review
 from aegis_core.kernels.octets import (
@@ -15,7 +15,7 @@ from aegis_core.kernels.octets import (
     put32le,
     u8,
 )
-from aegis_core.kernels.table import Table, claim, find, new_table, peek
+from aegis_core.kernels.table import Table, claim, find, has_evicted, new_table, peek
 
 __all__ = [
     "Bytes",
@@ -29,6 +29,7 @@ __all__ = [
     "be24",
     "be32",
     "be64",
+    "blank_columns",
     "claim",
     "combine",
     "copy",
@@ -36,6 +37,7 @@ __all__ = [
     "enter",
     "entry_of",
     "find",
+    "has_evicted",
     "in_parallel",
     "inline",
     "is_open",

@@ -9,14 +9,16 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, cast, get_args
 
 import numba
+import numpy as np
 import platformdirs
 from numba.core import event
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Columns = TypeVar("Columns")
 Record = Any  # one element of a structured array; kernels read its fields as attributes
 Records = NDArray[Any]
 
@@ -76,6 +78,12 @@ def _fingerprint(package: str) -> str:
             if b"kernels" in (source := path.read_bytes()) or path.name == "records.py":
                 sources.update(source)
     return sources.hexdigest()[:16]
+
+
+def blank_columns(layout: type[Columns], rows: int) -> Columns:
+    """Zeroed arrays for a kernel to fill: one for each `NDArray[...]` field of a named tuple."""
+    scalars = (get_args(get_args(array)[1])[0] for array in layout.__annotations__.values())
+    return layout(*(np.zeros(rows, scalar) for scalar in scalars))
 
 
 def in_parallel(function: Callable[..., None], rows: int, *arguments: object) -> None:

@@ -52,6 +52,11 @@ def find(table: Table, key: int) -> int:
 
 
 @inline
+def has_evicted(table: Table) -> bool:
+    return bool(table.counters[_EVICTED])
+
+
+@inline
 def peek(table: Table, key: int) -> Record:
     """The key's entry, or the blank one, which must not be written."""
     return table.entries[find(table, key)]

@@ -86,7 +86,7 @@ class Panel:
 
     def votes(self, first_row: int, count: int, keys: Columns) -> Votes:
         """Call once for each batch, in order, after `finish`."""
-        answers = defaultdict(list)
+        answers: dict[str, list[Answers]] = defaultdict(list)
         for name, unit in sorted(self._shelves):
             prepare = partial(self._answers, name)
             answers[name] += self._shelves[name, unit].about(

@@ -67,12 +67,16 @@ class Session:
             name: columns[name] for name in {*self._panel.group_columns, "repeat_of"} & {*columns}
         }
         context = {name: columns[name] for name in CONTEXT} if {*CONTEXT} <= {*columns} else {}
-        parts = (
-            packets.frames,
-            {"blind": packets.frames["blind"].copy(), **keys},
-            {"ends": ends_of(packets), **context},
+        put = self._spool.put
+        self._batches.append(
+            Batch(
+                packets.first_row,
+                packets.size,
+                frames=put(packets.frames),
+                keys=put({"blind": packets.frames["blind"].copy(), **keys}),
+                parties=put({"ends": ends_of(packets), **context}),
+            )
         )
-        self._batches.append(Batch(packets.first_row, packets.size, *map(self._spool.put, parts)))
         if len(packets.pieces):
             rows = packets.pieces[:, 0]
             self._pieces.put(packets.pieces, rows.min(), rows.max())

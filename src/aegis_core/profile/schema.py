@@ -33,8 +33,10 @@ class Label(BaseModel):
     reason: str = ""
     severity: Severity = "medium"
     fight: str | None = None
-    fewest: int = Field(1, ge=1)  # packets that a model must accuse before it is an incident
-    crowd: int = Field(20, ge=2)  # this many sources against one target make one incident
+    fewest: int = Field(
+        default=1, ge=1
+    )  # packets that a model must accuse before it is an incident
+    crowd: int = Field(default=20, ge=2)  # this many sources against one target make one incident
 
 
 class Profile(BaseModel):
