@@ -1,0 +1,13 @@
+import pytest
+
+from detection.scene import Scene
+
+
+@pytest.fixture
+def dialect():
+    return "pfcp"
+
+
+@pytest.fixture
+def scene(tmp_path, dialect):
+    return Scene(tmp_path / "scene.pcap", dialect)
