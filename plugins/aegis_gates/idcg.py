@@ -11,7 +11,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class ConfidenceGate(Gate):
-    """A signature if one fired; else the centroids, if sure where the model is not; else the model."""
+    """A signature that fired; else the centroids, if only they are sure; else the model."""
 
     def __init__(
         self,

@@ -43,7 +43,10 @@ class NearestCentroid(Expert):
     def fit(self, rows: pd.DataFrame, labels: "pd.Series[str]") -> None:
         learnt = self._learnt
         learnt.columns = tuple(rows.columns)
-        low, median, high = np.nanpercentile(self._features(rows), [25, 50, 75], axis=1)
+        features = self._features(rows)
+        features[np.isinf(features)] = np.nan
+        features[np.isnan(features).all(axis=1)] = 0
+        low, median, high = np.nanpercentile(features, [25, 50, 75], axis=1)
         learnt.median, learnt.spread = median.tolist(), np.where(high > low, high - low, 1).tolist()
         scaled = self._scaled(rows)
         codes, classes = pd.factorize(labels, sort=True)

@@ -16,7 +16,7 @@ from typing import Any, Self
 from aegis_core import AegisError, Unavailable
 from aegis_core.kernels import Bytes
 from aegis_suricata.rules import Rule
-from aegis_suricata.settings import EVE, LOG, RULES, configuration
+from aegis_suricata.settings import EVE, LOG, RULES, Settings, configuration
 
 PATIENCE = 600  # seconds that Suricata may take over one batch, loading its rules included
 _PCAP_HEADER = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 1 << 18, 1)
@@ -50,18 +50,16 @@ class Program:
 
 
 class Engine:
-    def __init__(self, program: Program, folder: Path, rules: Sequence[Rule], home_net: list[str]):
+    def __init__(self, program: Program, folder: Path, rules: Sequence[Rule], settings: Settings):
         self.folder = folder
         self.rules = rules
         self._fed = False
         self._writer = ThreadPoolExecutor(1, "aegis-suricata")
         self._pending: Future[Any] | None = None
         folder.mkdir()
-        (folder / RULES).write_text(
-            "".join(f"{r.text}\n" for r in rules), "utf-8", "surrogateescape"
-        )
+        (folder / RULES).write_text("".join(f"{rule.text}\n" for rule in rules), "utf-8")
         (folder / "suricata.yaml").write_text(
-            configuration(folder, program.stock, home_net, len(rules))
+            configuration(folder, program.stock, settings, len(rules))
         )
         command = [program.path, "-c", "suricata.yaml", "-S", RULES, "-r", "/dev/stdin"]
         command += ["--runmode", "single", "-k", "none", "--no-random"]
@@ -101,6 +99,8 @@ class Engine:
             self._pipe.close()
 
     def events(self, name: str = EVE) -> Iterator[dict[str, Any]]:
+        if not (self.folder / name).exists():
+            raise AegisError(f"Suricata ended without writing its {name}")
         with (self.folder / name).open(encoding="utf-8", errors="replace") as lines:
             yield from map(json.loads, lines)
 
@@ -108,7 +108,9 @@ class Engine:
         """By the rule's own file and line, why Suricata did not load it."""
         rejected, reason = {}, ""
         for event in self.events(LOG):
-            message = event["engine"]["message"]
+            message = event["engine"].get(
+                "message", ""
+            )  # absent if Suricata cut it in mid-character
             if found := re.search(rf"{re.escape(RULES)} at line (\d+)", message):
                 rejected[self.rules[int(found[1]) - 1].place] = reason or "Suricata refused it"
                 reason = ""

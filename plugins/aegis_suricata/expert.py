@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from ipaddress import ip_address, ip_network
 from itertools import islice
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -17,12 +17,14 @@ from aegis_core.kernels import Record
 from aegis_suricata.engine import Engine, Program
 from aegis_suricata.placing import Alert, place
 from aegis_suricata.rules import Rule, read_rules
+from aegis_suricata.settings import Settings
 from aegis_suricata.variables import PRIVATE
 from aegis_suricata.views import CARRIER, MAIN, TRAIL, write_stream
 
 _CONFIDENCE = 0.92  # the paper's, for a signature that fired
 _ALERTS_AT_ONCE = 20_000
 _MOST_WARNINGS = 50
+_SEVERITIES: dict[int, Literal["high", "medium"]] = {1: "high", 2: "medium"}
 _LOSSES = {
     "detect.alert_queue_overflow": "alerts were dropped, over 255 on one packet",
     "flow.memcap": "flows were not followed, for lack of memory",
@@ -36,7 +38,8 @@ _LOSSES = {
 class Suricata(Expert):
     """Signatures, by the real Suricata, on the outer packets and on the decapsulated ones.
 
-    $HOME_NET is every subscriber, and the networks in `home_net`.
+    $HOME_NET is every subscriber, and the networks in `home_net`. `midstream` follows TCP
+    sessions that began before the capture did, which stock Suricata does not.
     """
 
     needs = ("network", "uplink", "downlink", "signalled")
@@ -46,10 +49,11 @@ class Suricata(Expert):
         self,
         rules: list[str] | str = "aegis-gtp",
         home_net: tuple[IPvAnyNetwork, ...] = tuple(map(ip_network, PRIVATE)),
+        midstream: bool = True,
     ) -> None:
         self._program = Program.find()
         self._ruleset = read_rules([rules] if isinstance(rules, str) else rules)
-        self._home_net = home_net
+        self._settings = Settings(list(map(str, home_net)), midstream)
         self._is_listed = lru_cache(1 << 16)(
             lambda text: any(ip_address(text) in n for n in home_net)
         )
@@ -64,11 +68,10 @@ class Suricata(Expert):
         streams = {MAIN: rules, CARRIER: [rule for rule in rules if rule.is_about_tunnels]}
         folder = run.scratch / f"suricata-{id(self)}"
         folder.mkdir()
-        home_net = list(map(str, self._home_net))
         for stream, chosen in streams.items():
             if chosen or stream == MAIN:
                 self._engines[stream] = Engine(
-                    self._program, folder / str(stream), chosen, home_net
+                    self._program, folder / str(stream), chosen, self._settings
                 )
 
     def watch(self, packets: Packets) -> None:
@@ -117,7 +120,7 @@ class Suricata(Expert):
     def _alerts(self, stream: int, engine: Engine) -> Iterator[Alert]:
         stats = None
         for event in engine.events():
-            if event["event_type"] == "alert":
+            if event["event_type"] == "alert" and not _is_about_nothing(event):
                 yield event
             elif event["event_type"] == "stats":
                 stats = event["stats"]
@@ -176,7 +179,7 @@ class Suricata(Expert):
             range(len(events)), key=lambda i: (events[i][0], events[i][1]["alert"]["signature_id"])
         )
         self._run.emit([events[index] for index in order])
-        rows = pd.Index([events[index][0] for index in order], np.int64)
+        rows = pd.Index([events[index][0] for index in order], dtype="int64")
         return Opinion.from_findings(rows, list(findings), [choices[index] for index in order])
 
     def _stands(self, rule: Rule, alert: Alert, view: str, step: Record, reverse: bool) -> bool:
@@ -194,9 +197,15 @@ class Suricata(Expert):
             return rule.applies(source or from_subscriber, target or not from_subscriber)
         if source or target:
             return rule.applies(source, target)
-        return rule.applies(True, False) or rule.applies(
-            False, True
-        )  # either may be the subscriber
+        # Either end may be the subscriber.
+        return rule.applies(True, False) or rule.applies(False, True)
+
+
+def _is_about_nothing(alert: Alert) -> bool:
+    """A flow that ends is inspected once more each way, even a way that no packet went."""
+    packets = {"to_server": "pkts_toserver", "to_client": "pkts_toclient"}
+    counter = packets.get(alert.get("direction", ""))
+    return "timeout" in alert.get("pkt_src", "") and alert.get("flow", {}).get(counter) == 0
 
 
 def _as_ours(alert: Alert, view: str) -> Alert:
@@ -208,9 +217,8 @@ def _as_ours(alert: Alert, view: str) -> Alert:
 
 def _finding(rule: Rule, alert: Alert, view: str, reverse: bool) -> Finding:
     details = alert["alert"]
-    if "source" in details and details["source"]["ip"] != alert.get(
-        "src_ip"
-    ):  # the `target` keyword
+    # A rule's `target` keyword may say that the packet's sender is the victim.
+    if "source" in details and details["source"]["ip"] != alert.get("src_ip"):
         reverse = not reverse
     return Finding(
         rule.label,
@@ -218,11 +226,7 @@ def _finding(rule: Rule, alert: Alert, view: str, reverse: bool) -> Finding:
         check=f"sid {rule.key[1]}",
         reason=f'rule {rule.key[1]} matched, "{details["signature"]}"',
         fight=rule.metadata.get("fight"),
-        severity="high"
-        if details["severity"] == 1
-        else "medium"
-        if details["severity"] == 2
-        else "low",
+        severity=_SEVERITIES.get(details["severity"], "low"),
         outer=view == "outer",
         reverse=reverse,
     )

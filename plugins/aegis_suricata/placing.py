@@ -82,7 +82,7 @@ def _search(alerts: list[Alert], flows: Records, trail: Path) -> Records:
     """The flow's last packet; or, for a stream still running, the last in the alert's direction."""
     found = np.zeros(len(alerts), TRAIL)
     left = np.zeros(len(alerts), np.int64)  # packets of the flow that are still to be passed
-    waiting = defaultdict(list)
+    waiting: dict[Any, list[int]] = defaultdict(list)
     for index, alert in enumerate(alerts):
         left[index] = sum(
             alert.get("flow", {}).get(f"pkts_to{end}", 0) for end in ("server", "client")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from aegis_core import AegisError, shipped
+from aegis_core import AegisError, nearest, shipped
 from aegis_suricata.variables import sides, widened
 
 LARGEST_FILE = 256 << 20
@@ -13,6 +13,7 @@ LONGEST_RULE = 8000  # Suricata reads 8 KB a line, and would take the rest for a
 
 _SPACE_IN_LIST = re.compile(r"(?<=[,!\[])\s+|\s+(?=[,\]])")
 _OPTION = re.compile(r"((?:\\.|[^;\\])*)(?:;|$)")
+_NOT_UTF8 = re.compile("[\udc80-\udcff]")
 _GTP_PORT = re.compile(r"(?<![\d:!])2152(?![\d:])")
 # Suricata's own switches do not confine these. Every semicolon counts, escaped or not, so that no
 # difference between its parser and ours can hide one.
@@ -53,7 +54,10 @@ class Rule:
         action, protocol, source, source_port, arrow, target, target_port = self.header
         if action != "pass":
             source, target = widened(source), widened(target)
-        return f"{action} {protocol} {source} {source_port} {arrow} {target} {target_port} ({self.body})"
+        if action.lower().startswith("reject"):  # Aegis never answers traffic
+            action = "alert"
+        ends = f"{source} {source_port} {arrow} {target} {target_port}"
+        return f"{action} {protocol} {ends} ({self.body})"
 
     def applies(self, source_is_home: bool, target_is_home: bool) -> bool:
         left, right = sides(self.header[2]), sides(self.header[5])
@@ -98,7 +102,7 @@ def _files(source: str) -> list[Path]:
     if path.is_file():
         return [path]
     if not path.is_dir():
-        raise AegisError(f"{source}: no such rule pack, file or folder")
+        raise AegisError(f"{source}: no such rule pack, file or folder; {nearest(source, packs)}")
     files = sorted(
         each for each in path.rglob("*") if each.suffix.lower() == ".rules" and each.is_file()
     )
@@ -115,7 +119,8 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
     text = path.read_text("utf-8-sig", "surrogateescape")
     if "\0" in text:
         raise AegisError(f"{path}: not a text file of rules; save it as UTF-8")
-    start, parts = 0, []
+    start = 0
+    parts: list[str] = []
     for number, line in enumerate([*text.split("\n"), ""], 1):
         if not parts and line.strip()[:1] in ("", "#"):
             continue
@@ -127,7 +132,9 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
 
 
 def _parse(line: str, place: str) -> Rule:
-    if len(line.encode(errors="surrogateescape")) > LONGEST_RULE:
+    if _NOT_UTF8.search(line):  # Suricata could neither load it nor log why
+        raise ValueError("not UTF-8 text; save the file as UTF-8, and write raw bytes as |e9|")
+    if len(line.encode()) > LONGEST_RULE:
         raise ValueError(f"longer than {LONGEST_RULE} bytes")
     if unsafe := _UNSAFE.search(line):
         raise ValueError(

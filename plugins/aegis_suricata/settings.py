@@ -1,7 +1,7 @@
 """The configuration that Aegis runs Suricata with. The machine's own is never read."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -10,13 +10,27 @@ from aegis_suricata.variables import ADDRESS_GROUPS, PORT_GROUPS
 RULES, EVE, LOG = "loaded.rules", "eve.json", "log.json"
 
 # Parsers that Suricata leaves off unless its stock file names them.
-_PARSERS = ("http2", "mqtt", "rdp", "sip", "rfb", "quic", "snmp", "ike", "krb5", "dhcp", "telnet")
+_PARSERS = (
+    *("bittorrent-dht", "dhcp", "http2", "ike", "krb5", "mqtt", "ntp"),
+    *("quic", "rdp", "rfb", "sip", "snmp", "telnet"),
+)
+_MIME = dict.fromkeys(
+    ("decode-mime", "decode-base64", "decode-quoted-printable", "extract-urls"), True
+)
 _FEW_RULES = 500  # below this, Hyperscan takes longer to compile than it saves
 
 
-def configuration(folder: Path, stock: Path, home_net: list[str], rule_count: int) -> str:
+class Settings(NamedTuple):
+    """What a profile may choose."""
+
+    home_net: list[str]
+    midstream: bool
+
+
+def configuration(folder: Path, stock: Path, chosen: Settings, rule_count: int) -> str:
     """`stock` is the folder of Suricata's own configuration, for its table of class types."""
     classes = stock / "classification.config"
+    home_net = chosen.home_net or ["0.0.0.0/32"]  # Suricata refuses an empty group
     eve_types = [
         {"alert": {"metadata": True, "tagged-packets": False}},
         {"stats": {"totals": True, "threads": False}},
@@ -52,12 +66,13 @@ def configuration(folder: Path, stock: Path, home_net: list[str], rule_count: in
         "stream": {
             "memcap": "128mb",
             "checksum-validation": False,
-            "midstream": True,  # captures begin in the middle of sessions
+            "midstream": chosen.midstream,
             "reassembly": {"memcap": "256mb", "depth": "1mb"},
         },
         "app-layer": {
             "protocols": {
                 **{name: {"enabled": True} for name in _PARSERS},
+                "smtp": {"enabled": True, "mime": _MIME},
                 "http": {
                     "enabled": True,
                     "libhtp": {

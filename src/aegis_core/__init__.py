@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from aegis_core.errors import AegisError as AegisError
 from aegis_core.errors import Unavailable as Unavailable
+from aegis_core.errors import nearest as nearest
 from aegis_core.resources import shipped as shipped
 from aegis_core.version import __version__ as __version__
 

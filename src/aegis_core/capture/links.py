@@ -71,7 +71,7 @@ def enter_mirror(data: Bytes, layer: Record) -> tuple[int, int]:
     if at + 20 > stop:
         return at, OTHER
     if layer.protocol == UDP:
-        if layer.target_port == _VXLAN_PORT and u8(data, at) == 8:
+        if layer.target_port == _VXLAN_PORT and u8(data, at) & 0x7F == 8:  # 0x80: group policy
             return at + 8, ETHERNET
         if layer.target_port == _GENEVE_PORT and u8(data, at) >> 6 == 0:
             return at + 8 + 4 * (u8(data, at) & 0x3F), be16(data, at + 2)

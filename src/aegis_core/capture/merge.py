@@ -14,6 +14,9 @@ _READ_BYTES = 2 << 20  # per capture; hundreds may be open
 class _Cursor:
     """The unread frames of one capture. Their keys never fall, so a file keeps its own order."""
 
+    data: Bytes
+    frames: Records
+
     def __init__(self, index: int, capture: Capture) -> None:
         self.index = index
         self._batches = capture.read(1 << 16, _READ_BYTES)

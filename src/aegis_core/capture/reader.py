@@ -4,6 +4,7 @@ import struct
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -88,7 +89,7 @@ class Capture:
         if magic == PCAPNG_MAGIC:
             section = np.zeros(1, containers.SECTION)
             interfaces = np.zeros(containers.MOST_INTERFACES, containers.INTERFACE)
-            return lambda *place: containers.scan_pcapng(*place, section, interfaces), 0
+            return partial(containers.scan_pcapng, sections=section, interfaces=interfaces), 0
         big_endian, tick = PCAP_MAGICS[magic]
         link = struct.unpack_from(">I" if big_endian else "<I", data.data, 20)[0] & 0xFFFF
-        return lambda *place: containers.scan_pcap(*place, big_endian, tick, link), 24
+        return partial(containers.scan_pcap, big_endian=big_endian, tick=tick, link=link), 24

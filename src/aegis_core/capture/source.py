@@ -3,11 +3,12 @@
 import re
 import sys
 from collections.abc import Iterable
-from contextlib import ExitStack
-from io import BufferedIOBase, BufferedReader
+from contextlib import ExitStack, suppress
+from io import BufferedIOBase, BufferedReader, RawIOBase
 from os import PathLike
+from os.path import realpath
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from isal import igzip, isal_zlib
 
@@ -26,7 +27,9 @@ PCAP_MAGICS = {
     b"\xa1\xb2\x3c\x4d": (True, 1),
 }
 PCAPNG_MAGIC = b"\x0a\x0d\x0d\x0a"
-_GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
+_GZIP = b"\x1f\x8b"
+_ZSTD = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # or a skippable frame
+_DAMAGE: tuple[type[Exception], ...] = (isal_zlib.error, zstd.ZstdError)  # type: ignore[assignment]
 _CAPTURE_NAME = re.compile(r"\.(cap|pcap|pcapng)\d*(\.gz|\.zst)?$", re.IGNORECASE)
 
 Inputs = str | PathLike[str] | Iterable[str | PathLike[str]]
@@ -40,7 +43,7 @@ def find_captures(inputs: Inputs) -> list[str]:
         with naming(name):
             is_folder = name != STANDARD_INPUT and Path(name).is_dir()
             for capture in _captures_under(Path(name)) if is_folder else [name]:
-                identity = capture if capture == STANDARD_INPUT else Path(capture).resolve(True)
+                identity = capture if capture == STANDARD_INPUT else realpath(capture, strict=True)
                 found.setdefault(identity, capture)
     if not found:
         raise AegisError("no capture was given")
@@ -62,8 +65,27 @@ def _looks_like_capture(path: Path) -> bool:
         return True
     magic = bytearray(4)
     with ExitStack() as stack:
-        Source(str(path), stack).read_into(memoryview(magic))
+        source = Source(str(path), stack)
+        with suppress(AegisError):  # some other file, badly compressed
+            source.read_into(memoryview(magic))
     return bytes(magic) in (*PCAP_MAGICS, PCAPNG_MAGIC)
+
+
+class _Rewound(RawIOBase):
+    """A stream, with what was already read from it put back."""
+
+    def __init__(self, head: bytes, rest: BufferedReader) -> None:
+        self._head, self._rest = head, rest
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if not self._head:
+            return self._rest.readinto1(buffer)
+        part, self._head = self._head[: len(buffer)], self._head[len(buffer) :]
+        buffer[: len(part)] = part
+        return len(part)
 
 
 class Source:
@@ -80,10 +102,13 @@ class Source:
                 else stack.enter_context(Path(name).open("rb"))  # noqa: SIM115
             )
             magic = self._file.peek(4)
+            if len(magic) < 4:  # a pipe may give less than was asked for
+                magic = self._file.read(4)
+                self._file = BufferedReader(_Rewound(magic, self._file))
         self._stream: BufferedIOBase = self._file
         if magic.startswith(_GZIP):
             self._stream = igzip.IGzipFile(fileobj=self._file)  # type: ignore[no-untyped-call]
-        elif magic.startswith(_ZSTD):
+        elif _ZSTD.match(magic):
             self._stream = zstd.ZstdFile(self._file)
 
     @property
@@ -101,7 +126,7 @@ class Source:
                     count = self._stream.readinto1(buffer[filled : filled + step])
                 except EOFError:
                     count, self.cut = 0, True
-                except (isal_zlib.error, zstd.ZstdError) as error:
+                except _DAMAGE as error:
                     raise AegisError(f"{self.name}: damaged compression: {error}") from error
                 self.ended = count == 0
                 filled += count

@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import sys
+import traceback
 
 from aegis_core.cli.commands import app
 from aegis_core.cli.messages import MessageHandler, complain
@@ -21,9 +22,31 @@ def main() -> None:
     logger.addHandler(MessageHandler())
     logger.setLevel(logging.INFO)
     try:
-        app()
-    except AegisError as error:
-        complain("error", str(error))
+        try:
+            app()
+        finally:
+            sys.stdout.flush()
+    except Exception as error:  # Python's own status, 1, would read as "attacks found"
+        if os.environ.get("AEGIS_DEBUG"):
+            traceback.print_exc()
+        complain("error", _explain(error))
+        _abandon_output()
         sys.exit(2)
     finally:
         gc.freeze()  # spares the last collection at exit
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, AegisError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return f"unexpected {type(error).__name__}: {error} (AEGIS_DEBUG=1 shows where)"
+
+
+def _abandon_output() -> None:
+    """If standard output is what failed, Python would try it again at exit."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -72,9 +72,14 @@ def _plan(extractor: str, overrides: Overrides) -> ColumnPlan:
     draft = Draft(extractor)
     draft.overlay({"extractors": {extractor: {}}}, "--extractor")
     draft.override(overrides)
-    if set(draft.settings) != {"extractors"}:
+    listed = draft.settings.pop("extractors", None)
+    if (
+        draft.settings
+        or not isinstance(listed, dict)
+        or not all(isinstance(options, dict) for options in listed.values())
+    ):
         raise AegisError(f"--set: the key must start with extractors.{extractor}")
-    builder = Builder(draft, draft.settings["extractors"])
+    builder = Builder(draft, listed)
     builder.finish()
     builder.plan.wanted.update(builder.plan.add(extractor).provides)
     return builder.plan
@@ -102,4 +107,4 @@ def _tables(
 
 
 def _join(place: dict[str, pa.Array], frame: pd.DataFrame) -> pa.Table:
-    return pa.table({**place, **{name: pa.array(column) for name, column in frame.items()}})
+    return pa.table({**place, **{name: pa.array(frame[name]) for name in frame.columns}})

@@ -1,5 +1,6 @@
 """`aegis score`."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
@@ -83,7 +84,8 @@ def score(
         summary["files"] = list(FILES) if output else []
         files.finish(summary)
     if output:
-        written = pa.memory_map(str(Path(output) / VERDICTS))  # open now: a rerun may replace it
+        # Open it now: a rerun may replace it.
+        written = pa.memory_map(os.fsencode(Path(output) / VERDICTS))
         return Result(summary, lambda: pq.read_table(written))
     return Result(
         summary, lambda: pa.concat_tables([VERDICT_SCHEMA.empty_table(), *files.verdicts.kept])

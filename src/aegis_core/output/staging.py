@@ -16,13 +16,13 @@ SUMMARY = "summary.json"
 
 @contextmanager
 def staged_file(path: Path) -> Iterator[Path]:
-    draft = path.with_name(f".aegis-{token_hex(4)}-{path.name}")
     with naming(path):
         if path.exists() and not path.is_file():
             raise AegisError(f"{path}: it exists and is not a plain file")
-        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = _draft_in(path.parent).with_suffix(path.suffix)
         try:
             yield draft
+            path.parent.mkdir(parents=True, exist_ok=True)
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
@@ -33,8 +33,7 @@ def staged_folder(folder: Path, names: Sequence[str]) -> Iterator[Path]:
     """Yields where to write `names`. An earlier result is replaced, and other files are left."""
     with naming(folder):
         _refuse_strangers(folder, names)
-        home = next(place for place in (folder, *folder.absolute().parents) if place.exists())
-        draft = home / f".aegis-{token_hex(4)}"
+        draft = _draft_in(folder)
         draft.mkdir()
         try:
             yield draft
@@ -42,6 +41,12 @@ def staged_folder(folder: Path, names: Sequence[str]) -> Iterator[Path]:
             _publish(draft, folder, names)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
+
+
+def _draft_in(folder: Path) -> Path:
+    """A hidden name in the folder, or in the nearest one above it that exists yet."""
+    home = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+    return home / f".aegis-{token_hex(4)}"
 
 
 def _publish(draft: Path, folder: Path, names: Sequence[str]) -> None:

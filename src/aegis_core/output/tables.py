@@ -1,6 +1,7 @@
 """Write tables batch by batch, on another core."""
 
 import json
+import os
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -27,13 +28,15 @@ class TableWriter:
         self._pool = ThreadPoolExecutor(1, "aegis-writer")
         self._pending: Future[None] | None = None
         self._writer: Any = None
+        # As bytes, because a file's name need not be valid text.
+        self._file: Any = path and pa.OSFile(os.fsencode(path), "wb")
         if path and path.suffix.lower() == ".csv":
             plain = [f.with_type(pa.string()) if f.type == TEXT else f for f in schema]
-            self._writer = pyarrow.csv.CSVWriter(path, pa.schema(plain))
+            self._writer = pyarrow.csv.CSVWriter(self._file, pa.schema(plain))
         elif path:
             texts = [field.name for field in schema if _is_text(field.type)]
             self._writer = pq.ParquetWriter(
-                path,
+                self._file,
                 schema.with_metadata({"aegis": json.dumps(about)}),
                 use_dictionary=texts,
                 write_statistics=False,
@@ -49,7 +52,8 @@ class TableWriter:
         finally:
             self._pool.shutdown()
             if self._writer:
-                self._writer.close()
+                with self._file:
+                    self._writer.close()
 
     def _wait(self) -> None:
         pending, self._pending = self._pending, None

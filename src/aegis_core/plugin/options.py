@@ -1,7 +1,7 @@
 """A plugin's options are the parameters of its constructor."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -18,8 +18,13 @@ def options_of(plugin: type) -> dict[str, inspect.Parameter]:
     }
 
 
-def check_options(plugin: type, given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
-    """The options in their declared types, and what is wrong with the others."""
+def check_options(
+    plugin: type, given: Mapping[str, Any], reserved: Iterable[str] = ()
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """The options in their declared types, and what is wrong with the others.
+
+    `reserved` are the keys that the host takes for itself, which a misspelling may have meant.
+    """
     parameters = options_of(plugin)
     problems = {
         name: "this option is required"
@@ -29,7 +34,7 @@ def check_options(plugin: type, given: Mapping[str, Any]) -> tuple[dict[str, Any
     options = {}
     for name, value in given.items():
         if name not in parameters:
-            problems[name] = f"unknown option; {nearest(name, parameters)}"
+            problems[name] = f"unknown option; {nearest(name, [*parameters, *reserved])}"
             continue
         annotation = parameters[name].annotation
         try:

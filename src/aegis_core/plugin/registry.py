@@ -64,9 +64,14 @@ def _offers(entry: EntryPoint) -> list[tuple[str, str, type | str]]:
     manager.add_hookspecs(Hooks)
     manager.register(entry.load(), entry.name)
     manager.check_pending()  # a misspelt hook would otherwise pass in silence
-    return [
+    offered = [
         (kind, name, target)
         for kind in KINDS
         for offer in getattr(manager.hook, f"aegis_{kind}s")()
         for name, target in offer.items()
     ]
+    if not all(isinstance(name, str) for _, name, _ in offered):
+        raise AegisError("its names must be text")
+    if not any(getattr(manager.hook, f"aegis_{kind}s").get_hookimpls() for kind in KINDS):
+        raise AegisError("it registers nothing; mark its hooks with @hookimpl")
+    return offered

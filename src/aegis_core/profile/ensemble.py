@@ -10,7 +10,7 @@ from typing import Any
 from aegis_core.errors import AegisError, Unavailable, blaming, nearest
 from aegis_core.model import Model
 from aegis_core.plugin.contracts import Expert, Extractor, Gate
-from aegis_core.plugin.opinion import PACKET
+from aegis_core.plugin.opinion import BENIGN, PACKET
 from aegis_core.plugin.options import check_options, options_of
 from aegis_core.plugin.registry import Registry
 from aegis_core.profile.columns import ColumnPlan
@@ -49,7 +49,9 @@ class Builder:
                 extractor(name)
 
     def build(self, plugin: type, given: Mapping[str, Any], *key: str) -> Any:
-        options, problems = check_options(plugin, given)
+        with blaming(plugin.__name__):
+            reserved = ExpertUse.model_fields if issubclass(plugin, Expert) else ()
+            options, problems = check_options(plugin, given, reserved)
         if problems:
             lines = (f"{self.draft.place(*key, name)}: {why}" for name, why in problems.items())
             raise _Placed("\n".join(lines))
@@ -81,8 +83,9 @@ def build_ensemble(
     untrained: bool = False,
 ) -> Ensemble:
     """`untrained` is for training or inspecting: no model is read, and no program is required."""
-    profile = draft.validate()
+    profile, problems = draft.salvage()
     builder = Builder(draft, profile.extractors)
+    builder.problems[:0] = problems
     source = model or profile.model
     stored = Model(source) if source and not untrained else None
 
@@ -115,8 +118,9 @@ def build_ensemble(
     with builder.checking("gate"):
         plugin = builder.registry.load("gate", profile.gate.use)
         gate: Gate = builder.build(plugin, profile.gate.options, "gate")
-        for name in set(gate.experts) - set(profile.experts):
-            raise AegisError(f"there is no expert '{name}'; {nearest(name, profile.experts)}")
+        for name in sorted(set(gate.experts) - set(draft.settings["experts"])):
+            with builder.checking("gate"):
+                raise AegisError(f"there is no expert '{name}'; {nearest(name, profile.experts)}")
     builder.finish()
     if rules and not took_rules:
         raise AegisError(f"--rules: no expert of the profile '{draft.name}' reads rules")
@@ -131,5 +135,6 @@ def _connect(expert: Expert, use: ExpertUse, plan: ColumnPlan) -> None:
         expert.unit = extractor.unit
         expert.needs = expert.needs or extractor.features
     plan.need(expert.needs if expert.unit == PACKET else [expert.unit])
-    for name in set(use.classes) - set(expert.classes or use.classes):
+    if expert.classes and (unknown := set(use.classes) - {BENIGN, *expert.classes}):
+        name = min(unknown)
         raise AegisError(f"classes: it has no class '{name}'; {nearest(name, expert.classes)}")

@@ -1,6 +1,7 @@
 """Read a profile, with what it extends and what the user overrides."""
 
 from collections.abc import Iterable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -39,8 +40,32 @@ class Draft:
         except ValidationError as error:
             raise AegisError("\n".join(map(self._explain, error.errors()))) from None
 
+    def salvage(self) -> tuple[Profile, list[str]]:
+        """The part that has a profile's shape, so that its plugins can be checked too; and what
+        is wrong with the rest."""
+        try:
+            return Profile.model_validate(self.settings), []
+        except ValidationError as error:
+            faults = error.errors()
+        sound = deepcopy(self.settings)
+        for key, *inner in (fault["loc"] for fault in faults):
+            if inner and key in ("experts", "extractors"):
+                sound[key].pop(inner[0], None)
+            else:
+                sound.pop(str(key), None)
+        problems = list(map(self._explain, faults))
+        if not sound.get("experts"):
+            raise AegisError("\n".join(problems))
+        return Profile.model_validate(sound), problems
+
     def _explain(self, problem: Any) -> str:
         key = tuple(map(str, problem["loc"]))
+        if problem["type"] == "model_type":
+            hint = "expected a mapping"
+            if problem["input"] is None and key[0] == "experts":
+                known = [name for name, use in self.settings["experts"].items() if use]
+                hint = f"there is no such expert to remove; {nearest(key[-1], known)}"
+            return f"{self.place(*key)}: {hint}"
         if problem["type"] != "extra_forbidden":
             return f"{self.place(*key)}: {problem['msg']}"
         valid = Label.model_fields if len(key) > 1 else [*Profile.model_fields, "extends"]
@@ -50,6 +75,8 @@ class Draft:
         """Each is "key.path=value", or a pair of a mapping."""
         pairs = overrides.items() if isinstance(overrides, Mapping) else map(_split, overrides)
         for dotted, value in pairs:
+            if dotted.count(".") >= DEEPEST:
+                raise AegisError(f"--set: a key may have {DEEPEST} levels at most")
             for part in reversed(dotted.split(".")):
                 value = {part: value}
             self.overlay(value, "--set")
@@ -132,7 +159,7 @@ class _Loader(yaml.SafeLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         """PyYAML would keep the last of two equal keys, and drop the first without a word."""
         seen = set()
-        for key, _ in node.value:
+        for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
             if key.value == "<<":  # merging nested aliases takes exponential time
                 raise yaml.MarkedYAMLError(None, None, "use 'extends', not '<<'", key.start_mark)
             if isinstance(key.value, str) and key.value in seen:
@@ -165,5 +192,5 @@ def _parse(text: bytes | str, origin: str, folder: Path) -> Any:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise AegisError(f"{origin}: line {line}: {error.problem}") from None
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:  # a tag's own parser
         raise AegisError(f"{origin}: not YAML text: {str(error).splitlines()[0]}") from None

@@ -33,7 +33,7 @@ class Label(BaseModel):
     reason: str = ""
     severity: Severity = "medium"
     fight: str | None = None
-    crowd: int = Field(20, ge=2)  # this many sources against one target make one incident
+    crowd: int = Field(default=20, ge=2)  # this many sources against one target make one incident
 
 
 class Profile(BaseModel):

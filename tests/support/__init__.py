@@ -1,0 +1,1 @@
+"""What the tests share: packet builders, test plugins and the places of public data."""

@@ -1,0 +1,76 @@
+"""A Suricata that is missing or dies never looks like clean traffic."""
+
+import json
+import shutil
+
+import pyarrow.parquet as pq
+import pytest
+
+import aegis_core
+from aegis_core import AegisError
+from support.traffic import write_ip
+
+
+@pytest.fixture
+def programs(tmp_path, monkeypatch):
+    """An empty folder, as the whole of PATH."""
+    folder = tmp_path / "bin"
+    folder.mkdir()
+    monkeypatch.setenv("PATH", str(folder))
+    return folder
+
+
+def stand_in(folder, version, script):
+    lines = ["#!/bin/sh", f'[ "$1" = --build-info ] && echo "version {version}" && exit', script]
+    (folder / "suricata").write_text("\n".join(lines))
+    (folder / "suricata").chmod(0o755)
+
+
+@pytest.mark.usefixtures("programs")
+def test_without_suricata_every_output_of_the_default_says_so(aegis, capture, tmp_path):
+    outcome = aegis("score", capture, "-o", tmp_path / "out")
+    assert outcome.status == 0
+    assert "'signatures' did not run" in outcome.out
+    summary = json.loads((tmp_path / "out/summary.json").read_text())
+    assert summary["experts"]["signatures"]["ran"] is False
+    last_event = json.loads((tmp_path / "out/eve.json").read_text().splitlines()[-1])
+    assert "signatures" in last_event["aegis"]["did_not_run"]
+    about = json.loads(pq.read_schema(tmp_path / "out/verdicts.parquet").metadata[b"aegis"])
+    assert "signatures" in about["did_not_run"]
+
+
+@pytest.mark.usefixtures("programs")
+@pytest.mark.parametrize("asking", [("-p", "suricata"), ("--rules", aegis_core.shipped("rules"))])
+def test_asking_for_a_missing_suricata_says_how_to_install_it(aegis, capture, asking):
+    outcome = aegis("score", capture, *asking)
+    assert outcome.status == 2
+    assert "apt install suricata" in outcome.err
+
+
+@pytest.mark.parametrize("version", ["6.0.10", "8.0.5"])
+def test_a_version_that_cannot_serve_is_named(programs, capture, version):
+    stand_in(programs, version, "exit 1")
+    with pytest.raises(AegisError, match=version):
+        aegis_core.score(capture, "suricata")
+
+
+CAT = shutil.which("cat")
+
+
+@pytest.mark.parametrize(
+    "script",
+    ["kill -9 $$", f"{CAT} >/dev/null; kill -9 $$", f"{CAT} >/dev/null", "exit 0"],
+    ids=["killed-at-once", "killed-at-the-end", "silent", "reads-nothing"],
+)
+def test_a_suricata_that_dies_fails_even_a_run_where_it_is_optional(
+    programs, capture, tmp_path, script
+):
+    stand_in(programs, "7.0.10", script)
+    with pytest.raises(AegisError, match=r"expert 'signatures': Suricata (stopped|ended)"):
+        aegis_core.score(capture, output=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_capture_with_nothing_for_suricata_ends(tmp_path):
+    result = aegis_core.score(write_ip(tmp_path / "none.pcap", []), "suricata")
+    assert result.summary["status"] == "nothing analysed"
