@@ -48,7 +48,11 @@ install_suricata() (
     apt_get "${aside[@]}" install --target-release "$codename-backports" suricata
 )
 
-need_suricata() { command -v suricata >/dev/null || install_suricata; }
+# In a shell of its own, because `set -e` has no effect on the left of a caller's `||`.
+need_suricata() {
+    command -v suricata >/dev/null ||
+        bash -c 'source "$1" && install_suricata' - "$root/tools/setup.sh" </dev/null
+}
 
 # need_environment [EXTRA]: reinstalls only when pyproject.toml has changed.
 need_environment() {

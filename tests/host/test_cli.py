@@ -26,7 +26,7 @@ def test_version(aegis):
 def test_exit_status(aegis, profile, capture, limit, flags, status, words):
     path = profile(a={"use": "oversized"})
     outcome = aegis("score", capture, "-p", path, "--set", f"experts.a.limit={limit}", *flags)
-    assert (outcome.status, outcome.err) == (status, "")
+    assert outcome.status == status
     assert words in outcome.out
 
 

@@ -79,7 +79,7 @@ def examples():
     kinds = np.arange(300) % 3
     rows = pd.DataFrame(
         {
-            "size": dice.normal(500 * kinds, 60),
+            "size": dice.normal(200 * 3**kinds, 20),
             "fixed": 7.0,
             "teid": np.where(kinds == 2, 0, dice.integers(1, 9, 300)),
         }

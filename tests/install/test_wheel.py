@@ -1,0 +1,58 @@
+"""The wheel works outside the checkout, with only the dependencies that it declares."""
+
+import json
+import os
+import subprocess
+import sys
+import sysconfig
+from importlib.metadata import Distribution, distribution
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+from support.places import ROOT
+
+
+def run(*command, **options):
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def dependencies(root: Distribution) -> list[Distribution]:
+    """Everything that installing it without extras would bring."""
+    found, waiting = {}, [root]
+    while waiting:
+        for wanted in map(Requirement, waiting.pop().requires or ()):
+            if not wanted.marker or wanted.marker.evaluate({"extra": ""}):
+                each = distribution(wanted.name)
+                assert wanted.specifier.contains(each.version, prereleases=True), wanted
+                if found.setdefault(each.name, each) is each:
+                    waiting.append(each)
+    return list(found.values())
+
+
+def test_the_installed_wheel_scores(attacked, tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "compiled"))
+    run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, ROOT)
+    (wheel,) = tmp_path.glob("*.whl")
+    venv = tmp_path / "venv"
+    run(sys.executable, "-m", "venv", "--without-pip", venv)
+    pip = sys.executable, "-m", "pip", "--python", venv / "bin/python"
+    run(*pip, "install", "--no-index", "--no-deps", "--no-compile", wheel)
+
+    # Links stand in for downloads, so that the test needs no network.
+    site = Path(sysconfig.get_path("purelib", "venv", {"base": str(venv)}))
+    for each in dependencies(Distribution.at(next(site.glob("aegis_ids-*.dist-info")))):
+        for top in {file.parts[0] for file in each.files} - {"..", "__pycache__"}:
+            if not (site / top).exists():
+                (site / top).symlink_to(each.locate_file(top))
+
+    where = run(venv / "bin/python", "-c", "import aegis_core; print(aegis_core)", cwd=tmp_path)
+    assert str(site) in where
+    summary = json.loads(run(venv / "bin/aegis", "score", attacked, "--json", cwd=tmp_path))
+    assert all(expert["ran"] for expert in summary["experts"].values())
+    assert summary["experts"]["signatures"]["alerts"]
+    assert summary["model"]["name"]
+    assert summary["status"] == "attacks found"
