@@ -29,14 +29,14 @@ def dissect(path):
 
 
 def ip_layers(fields):
-    """The addresses of each IP header before GTP, and after it. Not ICMP quotes, nor 2G's Gb."""
+    """The addresses of each IP header before GTP, and after it. Not ICMP quotes, nor GTPv0."""
     pairs = {
         name: zip(fields[f"{name}.src"].split(","), fields[f"{name}.dst"].split(","), strict=False)
         for name in ("ip", "ipv6")
     }
     sides = [[]]
     for protocol in fields["frame.protocols"].split(":"):
-        if protocol in ("icmp", "icmpv6", "gprs-ns"):
+        if protocol in ("icmp", "icmpv6", "gtpprime"):  # tshark's name for version 0
             break
         if protocol == "gtp":
             sides.append([])

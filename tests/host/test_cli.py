@@ -1,5 +1,6 @@
 """Exit status, streams, and what reaches the terminal."""
 
+import io
 import json
 import os
 import subprocess
@@ -108,6 +109,14 @@ def test_a_file_name_need_not_be_text(aegis, capture, tmp_path):
     assert aegis("score", odd, "-o", out).status == 0
     assert aegis("features", odd, "-o", out / "table.csv").status == 0
     assert {"verdicts.parquet", "table.csv"} <= {path.name for path in out.iterdir()}
+
+
+def test_letters_that_the_locale_lacks_are_escaped(aegis, profile, capture, monkeypatch):
+    terminal = io.TextIOWrapper(io.BytesIO(), "ascii")
+    monkeypatch.setattr(sys, "stdout", terminal)
+    path = profile(a={"use": "oversized", "limit": 0, "label": "trop_é"})
+    assert aegis("score", capture, "-p", path).status == 0
+    assert b"trop_\\xe9" in terminal.buffer.getvalue()
 
 
 def test_listings(aegis):

@@ -105,6 +105,8 @@ HOSTILE = [
     ("extends: mine.yaml", "leads back to itself"),
     ("extends: natve", "did you mean 'native'"),
     ('extends: "a\\0b"', "no such profile"),
+    ("gate:\n\tuse: idcg", "use plain spaces"),
+    ("extends: native\ndescription:\xa0mine\ngate: {}", "use plain spaces"),
     ("- a list", "a mapping"),
     ("", "a mapping"),
     ("? [a]\n: b", "unhashable"),

@@ -29,6 +29,7 @@ def test_every_rule_is_loaded_or_reported_by_its_line(file, capture, tmp_path):
         rule(5).replace("any any ->", "$NOWHERE any ->"),
         rule(6, f'content:"{"x" * 9000}";'),
         rule(7, "lua:evil.lua;"),
+        rule(8).replace("; content", ";\xa0content"),
     ]
     file.write_text("\n".join(lines))
     _, result = run_rules(capture, file, tmp_path / "out")
@@ -36,7 +37,7 @@ def test_every_rule_is_loaded_or_reported_by_its_line(file, capture, tmp_path):
     assert (told["rules_loaded"], told["alerts"]) == (2, {"1": 10, "3": 10})
     reasons = dict(line.removeprefix(f"{file}:").split(": ", 1) for line in told["rules_rejected"])
     expected = {"3": "no_such_keyword", "6": f"taken by {file}:2", "7": "not a rule", "8": "99"}
-    expected |= {"9": "NOWHERE", "10": "longer than", "11": "refused"}
+    expected |= {"9": "NOWHERE", "10": "longer than", "11": "refused", "12": "unknown rule keyword"}
     assert reasons.keys() == expected.keys()
     for line, words in expected.items():
         assert words in reasons[line]

@@ -1,6 +1,7 @@
 """The `aegis` command. Heavy imports wait inside the commands, so that --help is quick."""
 
 import gc
+import io
 import logging
 import os
 import signal
@@ -18,6 +19,8 @@ def main() -> None:
     # The imports make hundreds of thousands of objects, none of them garbage.
     gc.set_threshold(500_000)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the locale may lack a rule's or file's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("aegis")
     logger.addHandler(MessageHandler())
     logger.setLevel(logging.INFO)

@@ -168,6 +168,14 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+def _blanks(error: yaml.MarkedYAMLError) -> str:
+    """A hint about what looks like a space and is none, up to where the parser stopped."""
+    mark = error.problem_mark
+    read = str(mark.buffer)[: mark.pointer + 1] if mark else ""
+    odd = "\xa0" in read or read.endswith("\t")
+    return "; use plain spaces, not tabs or no-break spaces" if odd else ""
+
+
 def _parse(text: bytes | str, origin: str, folder: Path) -> Any:
     budget = MOST_VALUES
 
@@ -191,6 +199,6 @@ def _parse(text: bytes | str, origin: str, folder: Path) -> Any:
         raise AegisError(f"{origin}: over {MOST_VALUES} values or {DEEPEST} levels") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise AegisError(f"{origin}: line {line}: {error.problem}") from None
+        raise AegisError(f"{origin}: line {line}: {error.problem}{_blanks(error)}") from None
     except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:  # a tag's own parser
         raise AegisError(f"{origin}: not YAML text: {str(error).splitlines()[0]}") from None
