@@ -170,8 +170,8 @@ class _Loader(yaml.SafeLoader):
 
 def _blanks(error: yaml.MarkedYAMLError) -> str:
     """A hint about what looks like a space and is none, up to where the parser stopped."""
-    mark = error.problem_mark
-    read = str(mark.buffer)[: mark.pointer + 1] if mark else ""
+    mark: Any = error.problem_mark  # the stubs leave out its buffer
+    read = mark.buffer[: mark.pointer + 1] if mark and mark.buffer else ""
     odd = "\xa0" in read or read.endswith("\t")
     return "; use plain spaces, not tabs or no-break spaces" if odd else ""
 
