@@ -33,9 +33,8 @@ class Label(BaseModel):
     reason: str = ""
     severity: Severity = "medium"
     fight: str | None = None
-    fewest: int = Field(
-        default=1, ge=1
-    )  # packets that a model must accuse before it is an incident
+    # Packets that a model must accuse before they are an incident.
+    fewest: int = Field(default=1, ge=1)
     crowd: int = Field(default=20, ge=2)  # this many sources against one target make one incident
 
 
