@@ -25,9 +25,12 @@ if TYPE_CHECKING:
     from aegis_core.plugin.contracts import Gate as Gate
     from aegis_core.plugin.contracts import Indicator as Indicator
     from aegis_core.plugin.contracts import LedgerExtractor as LedgerExtractor
+    from aegis_core.plugin.contracts import Recognition as Recognition
     from aegis_core.plugin.contracts import Run as Run
     from aegis_core.plugin.hooks import hookimpl as hookimpl
     from aegis_core.plugin.opinion import BENIGN as BENIGN
+    from aegis_core.plugin.opinion import TRUE_LABEL as TRUE_LABEL
+    from aegis_core.plugin.opinion import UNKNOWN as UNKNOWN
     from aegis_core.plugin.opinion import Finding as Finding
     from aegis_core.plugin.opinion import Opinion as Opinion
     from aegis_core.plugin.votes import Decision as Decision
@@ -45,10 +48,11 @@ _HOMES = {
         "Gate",
         "Indicator",
         "LedgerExtractor",
+        "Recognition",
         "Run",
     ),
     "plugin.hooks": ("hookimpl",),
-    "plugin.opinion": ("BENIGN", "Finding", "Opinion"),
+    "plugin.opinion": ("BENIGN", "TRUE_LABEL", "UNKNOWN", "Finding", "Opinion"),
     "plugin.votes": ("Decision", "Vote", "Votes"),
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names}

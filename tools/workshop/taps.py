@@ -43,7 +43,7 @@ def one_direction(path: Path, uplink: bool) -> NDArray[np.bool_]:
     rising = outer["source_low"] < outer["target_low"]
     votes = table["uplink"].astype(int) - table["downlink"]
     by_link = votes.groupby([outer["source_low"], outer["target_low"]]).transform("sum").to_numpy()
-    return np.where(by_link != 0, (by_link > 0) == uplink, rising == uplink)
+    return np.asarray(np.where(by_link != 0, by_link > 0, rising) == uplink)
 
 
 def few_hosts(path: Path, dice: np.random.Generator) -> NDArray[np.bool_]:

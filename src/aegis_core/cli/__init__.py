@@ -8,7 +8,7 @@ import signal
 import sys
 import traceback
 
-from aegis_core.cli.commands import app
+from aegis_core.cli.app import app
 from aegis_core.cli.messages import MessageHandler, complain
 from aegis_core.errors import AegisError
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,7 +37,7 @@ class Panel:
         }
         for name, expert in self._experts.items():
             self._declare(name, expert.classes)
-            stack.callback(expert.close)
+            stack.callback(blaming(f"expert '{name}'")(expert.close))
             with blaming(f"expert '{name}'"):
                 expert.start(run)
 
@@ -100,7 +101,9 @@ class Panel:
     def _keep(self, name: str, said: Opinions) -> list[Opinion]:
         """Shelve the opinions. Those given at once are also returned."""
         expert, kept = self._experts[name], []
-        for opinion in [said] if isinstance(said, Opinion) else () if said is None else said:
+        single = isinstance(said, Opinion | pd.DataFrame | pd.Series)
+        opinions: Any = [said] if single else () if said is None else said
+        for opinion in opinions:
             if not isinstance(opinion, Opinion):
                 raise AegisError(f"it returned {type(said).__name__}, not an Opinion")
             if expert.classes and (others := set(opinion.classes) - {BENIGN, *expert.classes}):

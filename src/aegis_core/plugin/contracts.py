@@ -31,6 +31,14 @@ class Run:
     emit: Callable[[list[tuple[int, dict[str, Any]]]], None]  # (row, EVE event) pairs
 
 
+@dataclass(frozen=True)
+class Recognition:
+    """How an extractor would make a user's table from a capture."""
+
+    columns: dict[str, str]  # from the table's names to the extractor's, for those that it makes
+    options: dict[str, Any]  # such as the table's dialect
+
+
 class Extractor(ABC):
     """Turns packets into columns, and may gather packets into groups, such as flows or windows.
 
@@ -43,6 +51,11 @@ class Extractor(ABC):
     groups: tuple[str, ...] = ()
     unit: str = PACKET  # what a row of its table is: a packet, or one of its groups
     features: tuple[str, ...] = ()  # the columns of that table that a model may learn from
+
+    @classmethod
+    def recognise(cls, table: pd.DataFrame) -> "Recognition | None":
+        """If the table is one that this extractor could have made, under whatever spelling."""
+        return None
 
     def start(self, run: Run) -> None:  # noqa: B027
         """A capture begins: forget the last one."""
@@ -112,6 +125,10 @@ class Expert(ABC):
         """Facts for the summary, such as versions. Lines under "warnings" reach the terminal."""
         return {}
 
+    def explain(self, rows: pd.DataFrame) -> pd.DataFrame | None:
+        """Named values, indexed like the rows, that say why it judges them as it does."""
+        return None
+
     def fit(self, rows: pd.DataFrame, labels: "pd.Series[str]") -> None:
         """Learn. An expert that defines this also defines `save` and `load`."""
         raise NotImplementedError
@@ -143,6 +160,24 @@ class Gate(ABC):
         `earlier()` has the votes of the experts before it that answer at once, packet by packet.
         """
         return None
+
+    def fit(self, votes: Votes, truth: NDArray[np.int16]) -> None:
+        """Learn from out-of-fold votes. `truth` indexes `votes.classes`.
+
+        A gate that defines this also defines `save` and `load`. It may later meet other classes,
+        so it keeps what it learns by their names.
+        """
+        raise NotImplementedError
+
+    def save(self, folder: Path) -> None:
+        raise NotImplementedError
+
+    def load(self, folder: Path) -> None:
+        raise NotImplementedError
+
+    @property
+    def learns(self) -> bool:
+        return type(self).fit is not Gate.fit
 
 
 class Indicator(ABC):

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 BENIGN = "benign"
 UNKNOWN = "unknown"
 PACKET = "packet"
+TRUE_LABEL = "true_label"  # a column that only training and evaluation can give an expert
 
 Severity = Literal["low", "medium", "high"]
 

@@ -110,6 +110,22 @@ class Votes:
     experts: dict[str, Vote]  # an optional expert that did not run has no opinions
     rows: int
 
+    @classmethod
+    def from_opinions(
+        cls,
+        opinions: Mapping[str, Opinion | None],
+        index: "pd.Index[int]",
+        classes: tuple[str, ...],
+    ) -> Self:
+        """The votes on the rows of `index`."""
+        votes = {name: Vote(len(index), len(classes)) for name in opinions}
+        for name, opinion in opinions.items():
+            if opinion is not None:
+                rows = index.get_indexer(opinion.index)
+                positions = np.flatnonzero(rows >= 0)
+                votes[name].add(Answers(opinion, classes, {}), rows[positions], positions)
+        return cls(classes, votes, len(index))
+
     def __getitem__(self, expert: str) -> Vote:
         return self.experts[expert]
 

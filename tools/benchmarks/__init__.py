@@ -1,0 +1,1 @@
+"""The benchmark. Each module of `suites` times one part of Aegis."""

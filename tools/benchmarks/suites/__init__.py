@@ -1,0 +1,1 @@
+"""Each suite has `run(bench)`."""
