@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from simulator import APPLICATIONS, ATTACKS, bulk, simulate
+from simulator import APPLICATIONS, ATTACKS, bulk, simulate, write_labels
 
 COMMAND = Path(__file__).parents[2] / "tools" / "simulate"
 
@@ -64,7 +64,7 @@ def test_every_application_sends_benign_traffic(tmp_path, seed, name):
 def test_labels_file_gives_back_the_labels(tmp_path, attacks):
     (tmp_path / "captures").mkdir()
     truth = simulate(tmp_path / "captures" / "run.pcap", 3, attacks=attacks)
-    truth.write_labels(tmp_path / "labels.csv")
+    write_labels(tmp_path / "labels.csv", [truth])
 
     labels = np.full(len(truth.labels), "benign", object)
     lines = list(csv.DictReader((tmp_path / "labels.csv").read_text().splitlines()))

@@ -2,6 +2,7 @@
 
 import csv
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -36,16 +37,16 @@ class Truth:
     parameters: dict[str, str | float]
     """The core, size and loss of the run, whether given or drawn."""
 
-    def write_labels(self, path: str | os.PathLike[str]) -> None:
-        """Write a line for each run of attack frames with one label, counting frames from 1."""
-        capture = os.path.relpath(self.capture, Path(path).absolute().parent)
-        changes = np.flatnonzero(self.labels[1:] != self.labels[:-1]) + 1
-        bounds = [0, *changes.tolist(), len(self.labels)] if len(self.labels) else []
-        with Path(path).open("w", newline="") as file:
-            writer = csv.writer(file, lineterminator="\n")
-            writer.writerow(("capture", "label", "first_packet", "last_packet"))
-            for start, end in pairwise(bounds):
-                if self.labels[start] != BENIGN:
-                    writer.writerow((capture, self.labels[start], start + 1, end))
-            if not self.attacks and bounds:  # or the file would not name its capture
-                writer.writerow((capture, BENIGN, 1, len(self.labels)))
+
+def write_labels(path: str | os.PathLike[str], runs: Iterable[Truth]) -> None:
+    """Write a `--labels` file: a line for each stretch of attack frames, counting from 1."""
+    with Path(path).open("w", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(("capture", "label", "first_packet", "last_packet"))
+        for run in runs:
+            capture = os.path.relpath(run.capture, Path(path).absolute().parent)
+            changes = np.flatnonzero(run.labels[1:] != run.labels[:-1]) + 1
+            for start, end in pairwise([0, *changes.tolist(), len(run.labels)]):
+                # A wholly benign run needs its line too, or the file would not name its capture.
+                if start < end and (run.labels[start] != BENIGN or not len(changes)):
+                    writer.writerow((capture, run.labels[start], start + 1, end))

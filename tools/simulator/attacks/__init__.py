@@ -104,3 +104,8 @@ ATTACKS = {
     for label, scripts in _SCRIPTS.items()
     for kind, script in scripts.items()
 }
+
+
+def kinds_of(*names: str) -> list[str]:
+    """Replace each label among these names by its kinds."""
+    return [kind for name in names for kind in _SCRIPTS.get(name, (name,))]
