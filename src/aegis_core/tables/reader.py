@@ -1,0 +1,139 @@
+"""Read a file or a data frame into numeric and categorical columns."""
+
+import re
+from collections.abc import Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from itertools import chain
+from os import PathLike, fspath
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from aegis_core.errors import AegisError
+from aegis_core.tables.columns import ColumnBuilder
+from aegis_core.tables.delimited import as_text, blocks, cells
+from aegis_core.tables.dialect import sniff
+from aegis_core.tables.files import PARQUET_MAGIC, unpacked
+from aegis_core.tables.names import UNNAMED, column_key, unique_names
+
+Source = str | PathLike[str] | pd.DataFrame
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+
+
+@dataclass
+class Reading:
+    """A table, and what had to be set aside to read it."""
+
+    name: str
+    table: pd.DataFrame
+    strays: dict[str, "pd.Series[str]"] = field(default_factory=dict)  # text among numbers, by row
+
+
+def read_table(source: Source, text: Collection[str] = ()) -> pd.DataFrame:
+    """Numbers as int64 or float64, text as categories. Columns named in `text` stay text."""
+    return load_table(source, text).table
+
+
+def load_table(source: Source, text: Collection[str] = ()) -> Reading:
+    name = source_name(source)
+    if isinstance(source, pd.DataFrame):
+        return _from_typed(name, source.columns, (values for _, values in source.items()), text)
+    with unpacked(name) as file:
+        if not file.peek(4).startswith(PARQUET_MAGIC):
+            return read_delimited(name, blocks(as_text(file), name), text)
+        parquet = pq.ParquetFile(file)
+        names = [
+            each for each in parquet.schema_arrow.names if not each.startswith("__index_level")
+        ]
+        # One column at a time, so that the table is never in memory twice.
+        columns = (parquet.read([each], use_threads=False)[0].to_pandas() for each in names)
+        return _from_typed(name, names, columns, text)
+
+
+def source_name(source: Source) -> str:
+    return "the data frame" if isinstance(source, pd.DataFrame) else fspath(source)
+
+
+def read_delimited(name: str, pieces: Iterable[str], text: Collection[str] = ()) -> Reading:
+    pieces = iter(pieces)
+    first = next(pieces, "")
+    dialect = sniff(first, name)
+    body = "".join(first.split("\n", dialect.header_lines)[dialect.header_lines :])
+    keys = set(map(column_key, text))
+    builders = {
+        column: ColumnBuilder(dialect.decimal_comma, column_key(column) in keys)
+        for column in dialect.names
+    }
+
+    def convert(block: pa.Table) -> None:
+        for builder, column in zip(builders.values(), block.columns, strict=True):
+            builder.add(column.combine_chunks())
+
+    with ThreadPoolExecutor(1, "aegis-reader") as pool:
+        pending = pool.submit(lambda: None)
+        for piece in chain([body], pieces):
+            block = cells(piece, dialect, name)
+            pending.result()
+            pending = pool.submit(convert, block)
+        pending.result()
+    return _without_margins(_assemble(name, {n: each.finish() for n, each in builders.items()}))
+
+
+def _from_typed(
+    name: str, header: Iterable[object], columns: Iterable["pd.Series[Any]"], text: Collection[str]
+) -> Reading:
+    keys = set(map(column_key, text))
+    named = zip(unique_names(header), columns, strict=True)
+    return _assemble(name, {n: _settle(values, column_key(n) in keys) for n, values in named})
+
+
+def _settle(values: "pd.Series[Any]", keep_text: bool) -> tuple[Any, "pd.Series[str] | None"]:
+    if pd.api.types.is_datetime64_any_dtype(values):
+        return values.array, None
+    if pd.api.types.is_timedelta64_dtype(values):
+        values = values.dt.total_seconds()
+    if pd.api.types.is_numeric_dtype(values) and not keep_text:
+        if values.dtype.kind in "iuf" and isinstance(values.dtype, np.dtype):
+            return values.to_numpy(), None
+        whole = values.dtype.kind != "f" and not values.hasnans
+        return values.to_numpy(np.int64) if whole else values.to_numpy(float, na_value=np.nan), None
+    builder = ColumnBuilder(as_text=keep_text)
+    spelled = values if values.dtype.kind in "iuf" else values.astype("str")
+    builder.add(pa.chunked_array(pa.array(spelled)).cast(pa.string()).combine_chunks())
+    return builder.finish()
+
+
+def _assemble(name: str, columns: dict[str, tuple[Any, "pd.Series[str] | None"]]) -> Reading:
+    pa.default_memory_pool().release_unused()
+    table = pd.DataFrame({column: values for column, (values, _) in columns.items()}, copy=False)
+    if table.empty:
+        raise AegisError(f"{name}: the table has no rows")
+    for column in columns:
+        stem = re.sub(r"\.\d+$", "", column)
+        repeated = stem != column and stem in table and table[column].equals(table[stem])
+        if repeated or (column.startswith(UNNAMED) and table[column].isna().all()):
+            del table[column]
+    strays = {n: found for n, (_, found) in columns.items() if found is not None and n in table}
+    return Reading(name, table, strays)
+
+
+def _without_margins(reading: Reading) -> Reading:
+    """Drop a row of units under the header, and a row of totals at the end."""
+    table, last = reading.table, len(reading.table) - 1
+    worded = sum(found.index[0] == 0 for found in reading.strays.values())
+    units = worded > 1 and bool(table.iloc[:1].select_dtypes("number").isna().all(axis=None))
+    corner = reading.strays.get(table.columns[0], table.iloc[:, 0]).get(last)
+    totals = bool(_TOTAL.fullmatch(str(corner)))
+    if not (units or totals) or last < 2:
+        return reading
+    start, stop = int(units), len(table) - totals
+    table = table.iloc[start:stop].reset_index(drop=True)
+    for column in table.select_dtypes("category"):
+        table[column] = table[column].cat.remove_unused_categories()
+    kept = {column: found.loc[start : stop - 1] for column, found in reading.strays.items()}
+    strays = {n: found.set_axis(found.index - start) for n, found in kept.items() if len(found)}
+    return Reading(reading.name, table, strays)
