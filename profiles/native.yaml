@@ -12,6 +12,10 @@ gate:
   use: priority
   seconded: {catboost: ncre}
   yields: {spoofing: flood}  # a flood with forged sources is one attack
+training:
+  ignore: [fragmented, gtp_in_gtp, invalid_teid, malformed, signalling_abuse, spoofing]
+  draw: [30, 2000]
+  examples: 3000
 labels:
   flood:
     reason: far more traffic than any exchange explains

@@ -10,6 +10,7 @@ from pydantic import PositiveFloat, PositiveInt
 from aegis_core import BENIGN, Expert, Opinion
 
 _FILE = "trees.cbm"
+_ADAPTING = {"iterations": 80, "learning_rate": 0.1}
 
 
 class CatBoost(Expert):
@@ -26,39 +27,60 @@ class CatBoost(Expert):
     ) -> None:
         self.needs = columns
         self._categorical = list(categorical)
-        self._trees = CatBoostClassifier(
-            iterations=iterations,
-            depth=depth,
-            learning_rate=learning_rate,
-            loss_function="MultiClass",
-            random_seed=seed,
-            one_hot_max_size=255,
+        self._trees = CatBoostClassifier()
+        self._settings = {
+            "iterations": iterations,
+            "depth": depth,
+            "learning_rate": learning_rate,
+            "loss_function": "MultiClass",
+            "random_seed": seed,
+            "one_hot_max_size": 255,
             # These two keep a column of identifiers from filling the model with their values.
-            max_ctr_complexity=1,
-            ctr_leaf_count_limit=256,
-            allow_writing_files=False,
-            verbose=False,
-        )
+            "max_ctr_complexity": 1,
+            "ctr_leaf_count_limit": 256,
+            "allow_writing_files": False,
+            "verbose": False,
+        }
 
     def fit(self, rows: pd.DataFrame, labels: "pd.Series[str]") -> None:
-        self._trees.fit(Pool(rows, labels.to_numpy(), cat_features=self._categorical))
+        self._trees = CatBoostClassifier(**self._settings).fit(self._pool(rows, labels))
+        self._adopt()
+
+    def adapt(self, rows: pd.DataFrame, labels: "pd.Series[str]") -> None:
+        """Add trees to those that it has, which stand for far more rows than it is given now."""
+        further = CatBoostClassifier(
+            **{**self._settings, **_ADAPTING}, class_names=list(self.classes)
+        )
+        self._trees = further.fit(self._pool(rows, labels), init_model=self._trees)
         self._adopt()
 
     def judge(self, rows: pd.DataFrame) -> Opinion:
-        if self._categorical:
-            pool = Pool(rows, cat_features=self._categorical)
-        else:
-            pool = Pool(np.asfortranarray(rows.to_numpy(np.float32)))
-        probabilities = pd.DataFrame(
-            self._trees.predict_proba(pool), rows.index, list(self.classes)
-        )
-        benign = probabilities[BENIGN] if BENIGN in self.classes else 0
-        return Opinion.from_probabilities(probabilities, rows[probabilities.max(axis=1) > benign])
+        probabilities = self._trees.predict_proba(self._pool(rows))
+        evidence = None
+        if BENIGN in self.classes and self.unit != "flow":  # a flow's columns are in its table
+            evidence = rows[probabilities.argmax(axis=1) != self.classes.index(BENIGN)]
+        table = pd.DataFrame(probabilities, rows.index, list(self.classes))
+        return Opinion.from_probabilities(table, evidence)
+
+    def explain(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Each column's SHAP value, towards the class that the row is given."""
+        pool = self._pool(rows)
+        values = self._trees.get_feature_importance(pool, type="ShapValues")
+        given = self._trees.predict_proba(pool).argmax(axis=1)
+        names = [f"SHAP of {name}" for name in rows.columns]
+        return pd.DataFrame(values[np.arange(len(rows)), given, :-1], rows.index, names)
+
+    def _pool(self, rows: pd.DataFrame, labels: "pd.Series[str] | None" = None) -> Pool:
+        truth = None if labels is None else labels.to_numpy()
+        if categorical := [name for name in self._categorical if name in rows]:
+            return Pool(rows, truth, cat_features=categorical)
+        return Pool(np.asfortranarray(rows.to_numpy(np.float32)), truth, feature_names=list(rows))
 
     def save(self, folder: Path) -> None:
         metadata = self._trees.get_metadata()
         for key in ("model_guid", "train_finish_time", "training"):  # they differ on every build
-            del metadata[key]
+            if key in metadata:
+                del metadata[key]
         self._trees.save_model(str(folder / _FILE))
 
     def load(self, folder: Path) -> None:

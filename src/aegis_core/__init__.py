@@ -5,6 +5,7 @@ first use, so that the command line starts quickly.
 """
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from aegis_core.errors import AegisError as AegisError
@@ -14,11 +15,18 @@ from aegis_core.resources import shipped as shipped
 from aegis_core.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from aegis_core.cli.options import print_table as print_table
+    from aegis_core.commands.evaluate import Evaluation as Evaluation
+    from aegis_core.commands.evaluate import evaluate as evaluate
     from aegis_core.commands.features import features as features
     from aegis_core.commands.listing import plugins as plugins
     from aegis_core.commands.listing import profiles as profiles
     from aegis_core.commands.score import Result as Result
     from aegis_core.commands.score import score as score
+    from aegis_core.commands.train import Trained as Trained
+    from aegis_core.commands.train import train as train
+    from aegis_core.estimator import Classifier as Classifier
+    from aegis_core.output.terminal import inert as inert
     from aegis_core.plugin.contracts import Columns as Columns
     from aegis_core.plugin.contracts import Expert as Expert
     from aegis_core.plugin.contracts import Extractor as Extractor
@@ -36,11 +44,17 @@ if TYPE_CHECKING:
     from aegis_core.plugin.votes import Decision as Decision
     from aegis_core.plugin.votes import Vote as Vote
     from aegis_core.plugin.votes import Votes as Votes
+    from aegis_core.profile.loading import read_yaml as read_yaml
 
 _HOMES = {
+    "cli.options": ("print_table",),
+    "commands.evaluate": ("Evaluation", "evaluate"),
     "commands.features": ("features",),
     "commands.listing": ("plugins", "profiles"),
     "commands.score": ("Result", "score"),
+    "commands.train": ("Trained", "train"),
+    "estimator": ("Classifier",),
+    "output.terminal": ("inert",),
     "plugin.contracts": (
         "Columns",
         "Expert",
@@ -54,14 +68,21 @@ _HOMES = {
     "plugin.hooks": ("hookimpl",),
     "plugin.opinion": ("BENIGN", "TRUE_LABEL", "UNKNOWN", "Finding", "Opinion"),
     "plugin.votes": ("Decision", "Vote", "Votes"),
+    "profile.loading": ("read_yaml",),
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names}
 
 
 def __getattr__(name: str) -> object:
-    if name not in _MODULES:
-        raise AttributeError(f"module 'aegis_core' has no attribute '{name}'")
-    return getattr(import_module(f"aegis_core.{_MODULES[name]}"), name)
+    if name in _MODULES:
+        return getattr(import_module(f"aegis_core.{_MODULES[name]}"), name)
+    # `from aegis_core import capture` asks here first, and must not pay for the search.
+    if name.isidentifier() and name[0] != "_" and not find_spec(f"aegis_core.{name}"):
+        from aegis_core.plugin.commands import added_commands, load_command
+
+        if entries := added_commands().get(name):
+            return load_command(entries, name)
+    raise AttributeError(f"module 'aegis_core' has no attribute '{name}'")
 
 
 def __dir__() -> list[str]:

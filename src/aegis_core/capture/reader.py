@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -36,6 +36,8 @@ class Capture:
     packets: int = 0
     position: int = 0  # bytes of the file read
     cut: bool = False  # it ends in the middle of a packet
+    hashes: dict[str, str] = field(default_factory=dict)  # of the file, once it has all been read
+    opener: Callable[[str, ExitStack], Source] = Source
 
     def read(
         self, batch_size: int, most_bytes: int = BATCH_BYTES
@@ -43,7 +45,7 @@ class Capture:
         """Yield buffers, each with the frames whose offsets point into it."""
         links: set[int] = set()
         with ExitStack() as stack:
-            source = Source(self.name, stack)
+            source = self.opener(self.name, stack)
             data = self._refill(source, np.empty(0, np.uint8), _FIRST_READ)
             scan, at = self._choose_scanner(data)
             while True:
@@ -65,7 +67,7 @@ class Capture:
                 if source.ended:
                     break
                 data, at = self._refill(source, data[at:], min(4 * len(data), most_bytes)), 0
-            self.cut = source.cut or at < len(data)
+            self.cut, self.hashes = source.cut or at < len(data), source.hashes()
         links.discard(NOT_A_PACKET)
         if links and links.isdisjoint(SUPPORTED_LINKS):
             raise AegisError(f"{self.name}: link type {min(links)} is not supported")

@@ -1,15 +1,17 @@
 """Find the user's captures and open them as streams of bytes."""
 
+import hashlib
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
-from io import BufferedIOBase, BufferedReader, RawIOBase
+from io import RawIOBase
 from os import PathLike
 from os.path import realpath
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, BinaryIO, cast
 
+import xxhash
 from isal import igzip, isal_zlib
 
 from aegis_core.errors import AegisError, naming
@@ -31,6 +33,7 @@ _GZIP = b"\x1f\x8b"
 _ZSTD = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # or a skippable frame
 _DAMAGE: tuple[type[Exception], ...] = (isal_zlib.error, zstd.ZstdError)  # type: ignore[assignment]
 _CAPTURE_NAME = re.compile(r"\.(cap|pcap|pcapng)\d*(\.gz|\.zst)?$", re.IGNORECASE)
+_LARGEST_FOR_SHA256 = 64 << 20  # it would take a third of a large run, where XXH3 is all but free
 
 Inputs = str | PathLike[str] | Iterable[str | PathLike[str]]
 
@@ -71,21 +74,38 @@ def _looks_like_capture(path: Path) -> bool:
     return bytes(magic) in (*PCAP_MAGICS, PCAPNG_MAGIC)
 
 
-class _Rewound(RawIOBase):
-    """A stream, with what was already read from it put back."""
+class _Hashed(RawIOBase):
+    """Hashes what is read through it, while that is still in the processor's cache."""
 
-    def __init__(self, head: bytes, rest: BufferedReader) -> None:
-        self._head, self._rest = head, rest
+    def __init__(self, file: BinaryIO, size: int | None) -> None:
+        self.position = 0
+        self.hashes: dict[str, Any] = {"xxh128": xxhash.xxh128()}
+        if size is not None and size <= _LARGEST_FOR_SHA256:
+            self.hashes["sha256"] = hashlib.sha256()
+        self._read = getattr(file, "readinto1", None) or cast(RawIOBase, file).readinto
+        self._head = b""
 
     def readable(self) -> bool:
         return True
 
+    def magic(self) -> bytes:
+        """The first four bytes, which stay to be read. A pipe may give them one at a time."""
+        head, filled = memoryview(bytearray(4)), 0
+        while filled < 4 and (count := self.readinto(head[filled:])):
+            filled += count
+        self._head = bytes(head[:filled])
+        return self._head
+
     def readinto(self, buffer: Any) -> int:
-        if not self._head:
-            return self._rest.readinto1(buffer)
-        part, self._head = self._head[: len(buffer)], self._head[len(buffer) :]
-        buffer[: len(part)] = part
-        return len(part)
+        if self._head:
+            part, self._head = self._head[: len(buffer)], self._head[len(buffer) :]
+            buffer[: len(part)] = part
+            return len(part)
+        count: int = self._read(buffer)
+        for each in self.hashes.values():
+            each.update(buffer[:count])
+        self.position += count
+        return count
 
 
 class Source:
@@ -96,34 +116,42 @@ class Source:
         self.ended = False
         self.cut = False  # the compressed stream stops short
         with naming(name):
-            self._file = (
-                cast(BufferedReader, sys.stdin.buffer)
-                if name == STANDARD_INPUT
-                else stack.enter_context(Path(name).open("rb"))  # noqa: SIM115
-            )
-            magic = self._file.peek(4)
-            if len(magic) < 4:  # a pipe may give less than was asked for
-                magic = self._file.read(4)
-                self._file = BufferedReader(_Rewound(magic, self._file))
-        self._stream: BufferedIOBase = self._file
+            size = None if name == STANDARD_INPUT else Path(name).stat().st_size
+            self._file = _Hashed(self.open(stack), size)
+            magic = self._file.magic()
+        # A decompressor that meets a cut loses what the same call had read, so ask for little.
+        self._read: Callable[[memoryview], int] = self._file.readinto
+        self._step = 1 << 19
         if magic.startswith(_GZIP):
-            self._stream = igzip.IGzipFile(fileobj=self._file)  # type: ignore[no-untyped-call]
+            stream: Any = igzip.IGzipFile(fileobj=self._file)  # type: ignore[no-untyped-call]
+            self._read, self._step = stream.readinto1, 1 << 16
         elif _ZSTD.match(magic):
-            self._stream = zstd.ZstdFile(self._file)
+            self._read, self._step = zstd.ZstdFile(self._file).readinto1, 1 << 16
 
     @property
     def position(self) -> int:
         """How much of the file on disk has been read."""
-        return self._file.tell() if self._file.seekable() else 0
+        return self._file.position
+
+    def hashes(self) -> dict[str, str]:
+        """Of the file as it is on disk. Call when it has ended."""
+        return {name: each.hexdigest() for name, each in self._file.hashes.items()}
+
+    def open(self, stack: ExitStack) -> BinaryIO:
+        if self.name == STANDARD_INPUT:
+            return sys.stdin.buffer
+        return stack.enter_context(Path(self.name).open("rb", buffering=0))
+
+    def has_enough(self, filled: int) -> bool:
+        """Whether to hand over a buffer that is not full. A live source does, when it must wait."""
+        return False
 
     def read_into(self, buffer: memoryview) -> int:
         filled = 0
-        # A decompressor that meets a cut loses what the same call had read, so ask for little.
-        step = len(buffer) if self._stream is self._file else 1 << 16
         with naming(self.name):
-            while filled < len(buffer) and not self.ended:
+            while filled < len(buffer) and not (self.ended or self.has_enough(filled)):
                 try:
-                    count = self._stream.readinto1(buffer[filled : filled + step])
+                    count = self._read(buffer[filled : filled + self._step])
                 except EOFError:
                     count, self.cut = 0, True
                 except _DAMAGE as error:

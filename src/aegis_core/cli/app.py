@@ -6,15 +6,17 @@ import typer
 from typer import Option
 
 import aegis_core
-from aegis_core.cli import features, plugins, profiles, score
+from aegis_core.cli import features, learning, plugins, profiles, score
+from aegis_core.cli.added import Commands
 from aegis_core.cli.options import STYLE
 
 app = typer.Typer(
     **STYLE,
+    cls=Commands,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (score, features, plugins, profiles):
+for command in (score, features, learning, plugins, profiles):
     app.add_typer(command.app)
 
 

@@ -29,3 +29,19 @@ def progress_bar(activity: str) -> Iterator[Callable[[int, int], None] | None]:
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(activity, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total or None)
+
+
+@contextmanager
+def activity(name: str) -> Iterator[None]:
+    """For work of unknown length: a spinner beside the last message of `aegis.progress`."""
+    from rich.console import Console
+    from rich.text import Text
+
+    logger, handler = logging.getLogger("aegis.progress"), logging.Handler()
+    with Console(stderr=True).status(name) as status:
+        handler.emit = lambda record: status.update(Text(record.getMessage()))  # type: ignore[method-assign]
+        logger.handlers, logger.propagate = [handler], False
+        try:
+            yield
+        finally:
+            logger.handlers, logger.propagate = [], True

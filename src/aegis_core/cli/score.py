@@ -65,5 +65,5 @@ def score(
         print(json.dumps(summary, indent=1))
     else:
         show_summary(summary, Console())
-    if fail_on_attack and summary["incidents"]:
+    if fail_on_attack and summary["status"] == "attacks found":
         raise typer.Exit(1)

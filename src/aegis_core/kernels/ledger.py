@@ -129,6 +129,13 @@ class Ledger:
         columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         return pd.DataFrame(columns, index=columns.pop("row"), copy=False)
 
+    def pending(self) -> pd.DataFrame | None:
+        """The groups not yet reviewed, as they look so far. Nothing changes."""
+        records = self._records()
+        if not (due := ~records["reviewed"]).any():
+            return None
+        return pd.DataFrame(self._review(records, due), index=records["row"][due], copy=False)
+
     def _records(self) -> Records:
         return self.page.records[1 : self.page.counters[_FILLED]]
 

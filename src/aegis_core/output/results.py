@@ -1,6 +1,7 @@
 """The files of a scoring run: verdicts.parquet, eve.json and summary.json."""
 
 import json
+from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from pydantic_core import to_json
 from aegis_core.output.staging import SUMMARY
 from aegis_core.output.tables import TEXT, TIME, TableWriter, coded, frame_columns
 from aegis_core.pipeline.session import Judged
-from aegis_core.plugin.opinion import UNKNOWN
+from aegis_core.plugin.opinion import FLOW, UNKNOWN
 
 FORMAT = 1
 VERDICTS, EVE = "verdicts.parquet", "eve.json"
@@ -36,10 +37,18 @@ _NO_TIME = "1970-01-01T00:00:00.000000+0000"
 class ResultFiles:
     """Writes into `folder`. Without one, it keeps the verdicts in memory."""
 
-    def __init__(self, folder: Path | None, absent: dict[str, str], stack: ExitStack) -> None:
+    def __init__(
+        self, folder: Path | None, absent: dict[str, str], stack: ExitStack, unit: str
+    ) -> None:
         self._folder = folder
+        self._flows: Counter[str] | None = Counter() if unit == FLOW else None
+        schema = (
+            VERDICT_SCHEMA.insert(1, pa.field("row", pa.int64()))
+            if unit == FLOW
+            else VERDICT_SCHEMA
+        )
         about = {"format": FORMAT, "did_not_run": absent}
-        self.verdicts = TableWriter(folder and folder / VERDICTS, VERDICT_SCHEMA, about)
+        self.verdicts = TableWriter(folder and folder / VERDICTS, schema, about)
         stack.callback(self.verdicts.close)
         self._eve = folder and stack.enter_context((folder / EVE).open("w"))
 
@@ -54,7 +63,12 @@ class ResultFiles:
             "decided_by": coded(verdicts["by"], list(judged.experts)),
             "incident": pa.array(verdicts["incident"].copy(), mask=verdicts["incident"] == 0),
         }
-        self.verdicts.write(pa.table(columns))
+        if self._flows is not None:  # `packet` is a flow's first; a table's rows have none
+            numbers, first = judged.frames["number"], self._flows[judged.captures[0]] + 1
+            columns["packet"] = pa.array(numbers.copy(), mask=numbers == 0)
+            columns["row"] = pa.array(np.arange(first, first + len(verdicts)))
+            self._flows[judged.captures[0]] += len(verdicts)
+        self.verdicts.write(pa.table(columns).select(self.verdicts.schema.names))
         self._log(judged.events)
 
     def finish(self, summary: dict[str, Any]) -> None:

@@ -33,15 +33,19 @@ def show_summary(summary: dict[str, Any], console: Console) -> None:
     def say(line: str, style: str = "") -> None:
         console.print(Text(inert(line), style), soft_wrap=True)
 
-    packets, inspected, incidents = summary["packets"], summary["inspected"], summary["incidents"]
+    packets, inspected, incidents = summary["rows"], summary["inspected"], summary["incidents"]
+    unit = summary["unit"] + "s"
     if inspected:
         share = inspected * 1000 // packets / 10  # rounded down: 100% means all
-        say(f"Inspected {share:g}% of {packets:,} packets with profile '{summary['profile']}'.")
+        say(f"Inspected {share:g}% of {packets:,} {unit} with profile '{summary['profile']}'.")
     if incidents:
         say(f"{len(incidents):,} incident{'s' * (len(incidents) > 1)}:", "bold red")
         console.print(_incident_table(incidents))
         if len(incidents) > _MOST_INCIDENTS:
             say(f"... and {len(incidents) - _MOST_INCIDENTS:,} more: see --json or -o.")
+    elif summary["status"] == "attacks found":  # a table's rows make no incidents
+        counts = sorted(summary["labels"].items(), key=lambda pair: -pair[1])
+        console.print(table(("label", unit), ((label, f"{n:,}") for label, n in counts)))
     elif inspected:
         say("No attack found in what was inspected.", "green")
     else:
@@ -53,7 +57,7 @@ def show_summary(summary: dict[str, Any], console: Console) -> None:
     for gap in summary["could_not_judge"]:
         unjudged[gap["reason"]] += gap["packets"]
     for reason, count in unjudged.items():
-        say(f"Could not judge {count:,} packets: {reason}.", "yellow")
+        say(f"Could not judge {count:,} {unit}: {reason}.", "yellow")
     for name, expert in summary["experts"].items():
         if not expert["ran"]:
             say(f"Expert '{name}' did not run: {expert['reason']}", "yellow")

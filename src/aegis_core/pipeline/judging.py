@@ -1,22 +1,24 @@
 """Ask the experts, keep what they say, and line it up with the packets afterwards."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from aegis_core.capture import Packets
 from aegis_core.errors import AegisError, blaming
+from aegis_core.pipeline.alignment import line_up, roll_up
+from aegis_core.pipeline.consulting import checked
 from aegis_core.pipeline.extraction import as_frame
 from aegis_core.pipeline.spool import Shelf, Spool
 from aegis_core.plugin.contracts import Columns, Opinions, Run
-from aegis_core.plugin.opinion import BENIGN, PACKET, Opinion
-from aegis_core.plugin.votes import Answers, Vote, Votes
+from aegis_core.plugin.opinion import FLOW, PACKET, REPLY, Opinion, in_order
+from aegis_core.plugin.votes import Answers, Votes
 from aegis_core.profile.ensemble import Ensemble
 
 
@@ -35,6 +37,10 @@ class Panel:
             for expert in self._experts.values()
             for column in ([expert.unit] if expert.unit != PACKET else expert.needs * expert.late)
         }
+        if ensemble.unit == FLOW:
+            self.group_columns |= {FLOW, REPLY}
+        self._spool = spool
+        self._flows: dict[int, Callable[[], tuple[Any, Any]]] = {}  # by a batch's first row
         for name, expert in self._experts.items():
             self._declare(name, expert.classes)
             stack.callback(blaming(f"expert '{name}'")(expert.close))
@@ -43,11 +49,13 @@ class Panel:
 
     @property
     def classes(self) -> tuple[str, ...]:
-        return (BENIGN, *sorted(self._labels - {BENIGN}))
+        return in_order(self._labels)
 
     def judge_packets(self, packets: Packets, columns: Columns) -> None:
         self._last_row = packets.first_row + packets.size - 1
         prompt: dict[str, list[Opinion]] = {}
+        if self._ensemble.unit == FLOW:
+            self._flows[packets.first_row] = self._spool.put((columns[FLOW], columns[REPLY]))
 
         def earlier() -> Votes:
             answers = {
@@ -73,7 +81,7 @@ class Panel:
         for name, expert in self._experts.items():
             if (table := tables.get(expert.unit)) is not None:
                 with blaming(f"expert '{name}'"):
-                    self._keep(name, expert.judge(table[list(expert.needs or table)]))
+                    self._keep(name, expert.judge(self._ensemble.shown(name, table)))
 
     def advance(self, clock: int) -> None:
         for name, expert in self._experts.items():
@@ -95,55 +103,53 @@ class Panel:
             )
         return self._line_up(first_row, count, answers, keys)
 
+    def opinions(self, name: str) -> list[Opinion]:
+        """All that an expert said. Call it instead of `votes`."""
+        shelves = (shelf for (expert, _), shelf in self._shelves.items() if expert == name)
+        return [opinion for shelf in shelves for opinion in shelf.about(1, self._last_row)]
+
     def _declare(self, name: str, classes: tuple[str, ...]) -> None:
         self._labels.update(self._uses[name].classes.get(label, label) for label in classes)
 
     def _keep(self, name: str, said: Opinions) -> list[Opinion]:
         """Shelve the opinions. Those given at once are also returned."""
         expert, kept = self._experts[name], []
-        single = isinstance(said, Opinion | pd.DataFrame | pd.Series)
-        opinions: Any = [said] if single else () if said is None else said
-        for opinion in opinions:
-            if not isinstance(opinion, Opinion):
-                raise AegisError(f"it returned {type(said).__name__}, not an Opinion")
-            if expert.classes and (others := set(opinion.classes) - {BENIGN, *expert.classes}):
-                raise AegisError(f"it gave classes that it does not declare: {sorted(others)}")
+        for opinion in checked(expert, said):
             self._declare(name, opinion.classes)
             if not len(opinion.index):
                 continue
-            unit = opinion.unit or expert.unit
-            first, last = int(opinion.index.min()), int(opinion.index.max())
-            if unit != PACKET and unit not in self.group_columns:
-                raise AegisError(f"to speak about '{unit}', it must be `late` and need that column")
-            if unit != PACKET and not opinion.index.is_unique:
-                raise AegisError(f"one opinion names the same '{unit}' twice")
-            if first < 1 or last > self._last_row:
+            if opinion.unit != PACKET and opinion.unit not in self.group_columns:
+                raise AegisError(
+                    f"to speak about '{opinion.unit}', it must be `late` and need that column"
+                )
+            if opinion.index.min() < 1 or opinion.index.max() > self._last_row:
                 raise AegisError("it gave an opinion on a row that it was not shown")
-            opinion = replace(opinion, unit=unit)
-            self._shelves[name, unit].put(
-                opinion, first, last if unit == PACKET else self._last_row
-            )
+            self._shelve(name, opinion)
+            if self._flows and opinion.unit == PACKET:
+                self._shelve(name, roll_up(opinion, self._flows_of))
             if not expert.late:
                 kept.append(opinion)
         return kept
 
-    def _answers(self, name: str, opinion: Opinion) -> Answers:
-        return Answers(opinion, self.classes, self._uses[name].classes)
+    def _shelve(self, name: str, opinion: Opinion | None) -> None:
+        if opinion:
+            last = int(opinion.index.max()) if opinion.unit == PACKET else self._last_row
+            self._shelves[name, str(opinion.unit)].put(opinion, int(opinion.index.min()), last)
+
+    def _flows_of(self, rows: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+        flows, replies = np.zeros(len(rows), np.int64), np.zeros(len(rows), bool)
+        starts = np.array(list(self._flows))
+        homes = starts[starts.searchsorted(rows, "right") - 1]
+        for start in np.unique(homes).tolist():
+            here, (flow, reply) = homes == start, self._flows[start]()
+            flows[here], replies[here] = flow[rows[here] - start], reply[rows[here] - start]
+        return flows, replies
 
     def _line_up(
         self, first_row: int, count: int, answers: Mapping[str, list[Answers]], keys: Columns
     ) -> Votes:
-        classes = self.classes
-        votes = {name: Vote(count, len(classes)) for name in self._uses}
-        for name, vote in votes.items():
-            for each in answers.get(name, ()):
-                index, unit = each.opinion.index, each.opinion.unit
-                if unit == PACKET:
-                    rows = index.to_numpy() - first_row
-                    positions = np.flatnonzero((rows >= 0) & (rows < count))
-                    vote.add(each, rows[positions], positions)
-                else:
-                    positions = index.get_indexer(keys[str(unit)])
-                    rows = np.flatnonzero(positions >= 0)
-                    vote.add(each, rows, positions[rows])
-        return Votes(classes, votes, count)
+        everyone = {name: answers.get(name, ()) for name in self._uses}
+        return line_up(everyone, self.classes, first_row, count, keys)
+
+    def _answers(self, name: str, opinion: Opinion) -> Answers:
+        return Answers(opinion, self.classes, self._uses[name].classes)

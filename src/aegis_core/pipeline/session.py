@@ -1,6 +1,5 @@
 """Score one capture, or one set of merged captures: feed it packets, then take its verdicts."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -11,16 +10,16 @@ from typing import Any
 import numpy as np
 
 from aegis_core.capture import Packets, to_address
-from aegis_core.capture.records import BLIND_SPOTS
 from aegis_core.incidents.grouping import MOST_INCIDENTS
 from aegis_core.incidents.parties import CONTEXT, ends_of
 from aegis_core.kernels import Records
 from aegis_core.pipeline.extraction import Extraction
 from aegis_core.pipeline.judging import Panel
 from aegis_core.pipeline.spool import Shelf, Spool
+from aegis_core.pipeline.tally import Tally
 from aegis_core.pipeline.verdicts import Batch, Court, Rows
 from aegis_core.plugin.contracts import Run
-from aegis_core.plugin.opinion import UNKNOWN
+from aegis_core.plugin.opinion import FLOW
 from aegis_core.profile.ensemble import Ensemble
 from aegis_core.profile.schema import Label
 
@@ -41,8 +40,7 @@ class Judged:
 
 class Session:
     def __init__(self, ensemble: Ensemble, captures: Sequence[str], stack: ExitStack) -> None:
-        self.labels: Counter[str] = Counter()
-        self.unjudged: Counter[str] = Counter()  # packets, by reason
+        self.tally = Tally()
         self.skipped: dict[str, str] = {}  # what was not checked, and why
         self.incidents: list[dict[str, Any]] = []
         self._ensemble = ensemble
@@ -97,8 +95,11 @@ class Session:
         experts = list(self._ensemble.profile.experts)
         for batch, frames, verdicts in court.rule(self._pieces):
             verdicts["incident"][verdicts["incident"] > 0] += earlier_incidents
-            self._count(court.classes, frames, verdicts)
             events = self._events_of(batch, frames, verdicts)
+            if self._ensemble.unit == FLOW:  # a flow's first packet stands for it
+                firsts = batch.keys()[FLOW] == np.arange(batch.count) + batch.first_row
+                frames, verdicts = frames[firsts], verdicts[firsts]
+            self.tally.add(court.classes, frames, verdicts)
             yield Judged(self._captures, court.classes, experts, frames, verdicts, events)
 
         for incident in court.incidents.values():
@@ -111,14 +112,6 @@ class Session:
     def _emit(self, events: list[tuple[int, Event]]) -> None:
         if rows := [row for row, _ in events]:
             self._events.put(events, min(rows), max(rows))
-
-    def _count(self, classes: Sequence[str], frames: Records, verdicts: Records) -> None:
-        counts = np.bincount(verdicts["label"] + 1).tolist()
-        self.labels.update({k: n for k, n in zip((UNKNOWN, *classes), counts, strict=False) if n})
-        if counts[0]:
-            for spot, count in enumerate(np.bincount(frames["blind"][verdicts["label"] < 0])):
-                if count:
-                    self.unjudged[BLIND_SPOTS.get(spot, "no expert had an opinion")] += int(count)
 
     def _events_of(self, batch: Batch, frames: Records, verdicts: Records) -> list[Event]:
         first, last = batch.first_row, batch.first_row + batch.count - 1

@@ -12,15 +12,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from aegis_core.errors import AegisError, blaming
 from aegis_core.incidents.grouping import Grouper
 from aegis_core.incidents.incident import Cause, Incident
 from aegis_core.incidents.parties import name_parties
 from aegis_core.kernels import Records
+from aegis_core.pipeline.gating import decide
 from aegis_core.pipeline.judging import Panel
 from aegis_core.pipeline.spool import Shelf, Spool
 from aegis_core.plugin.contracts import Columns
-from aegis_core.plugin.opinion import UNKNOWN, Finding
+from aegis_core.plugin.opinion import Finding
 from aegis_core.plugin.votes import NO_LABEL, Votes
 from aegis_core.profile.ensemble import Ensemble
 from aegis_core.profile.schema import Label
@@ -95,18 +95,10 @@ class Court:
 
     def _decide(self, votes: Votes, blind: NDArray[np.uint8]) -> Records:
         verdicts = np.zeros(votes.rows, VERDICT)
-        with blaming("the gate"):
-            decision = self._gate.decide(votes)
-            label = decision.label.astype(np.int16)
-            if label.max() >= len(votes.classes) or decision.by.max() >= len(votes.experts):
-                raise AegisError("it gave a label or an expert that does not exist")
-            heard = np.logical_or.reduce([vote.given for vote in votes.experts.values()])
-            unjudged = (label < 0) | ~heard | (label == 0) & (blind != 0)
-            if UNKNOWN in votes.classes:
-                label[label == votes.classes.index(UNKNOWN)] = NO_LABEL
-            verdicts["label"] = np.where(unjudged, NO_LABEL, label)
-            verdicts["by"] = np.where(unjudged, -1, decision.by)
-            verdicts["confidence"] = np.where(unjudged, np.nan, decision.confidence)
+        decision = decide(self._gate, votes)
+        for field in ("label", "by", "confidence"):
+            verdicts[field] = getattr(decision, field)
+        verdicts[(decision.label <= 0) & (blind != 0)] = (NO_LABEL, -1, np.nan, 0)
         return verdicts
 
     def _accuse(self, batch: Batch, votes: Votes, verdicts: Records, rows: Rows) -> None:

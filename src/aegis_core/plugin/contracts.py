@@ -30,6 +30,11 @@ class Run:
     skipped: Callable[[str, str], None]  # (what was not checked, why): goes into the summary
     emit: Callable[[list[tuple[int, dict[str, Any]]]], None]  # (row, EVE event) pairs
 
+    @classmethod
+    def unheard(cls, scratch: Path, wanted: Iterable[str] = ()) -> "Run":
+        """For work that has no summary and no log of events."""
+        return cls(scratch, frozenset(wanted), lambda *_: None, lambda _: None)
+
 
 @dataclass(frozen=True)
 class Recognition:
@@ -67,6 +72,10 @@ class Extractor(ABC):
         """The groups closed since the last call, indexed by their first row."""
         return None
 
+    def pending(self, group: str) -> pd.DataFrame | None:
+        """The groups still open, as they look so far, so that a live stream can warn early."""
+        return None
+
     def advance(self, next_row: int, clock: int) -> None:  # noqa: B027
         """Time has passed with no packets."""
 
@@ -81,6 +90,9 @@ class LedgerExtractor(Extractor):
 
     def closed(self, group: str) -> pd.DataFrame | None:
         return self.ledger.closed()
+
+    def pending(self, group: str) -> pd.DataFrame | None:
+        return self.ledger.pending()
 
     def advance(self, next_row: int, clock: int) -> None:
         self.ledger.advance(next_row, clock)
@@ -100,6 +112,7 @@ class Expert(ABC):
     unit: str = PACKET  # or a group column: then the rows are that extractor's closed groups
     classes: tuple[str, ...] = ()  # if declared, it may give no others but benign
     late: bool = False  # it remembers rows, so it must be shown all of them
+    tallies: tuple[str, ...] = ()  # keys in `describe`, at any depth, that add up over captures
 
     @abstractmethod
     def judge(self, rows: pd.DataFrame) -> Opinions: ...
@@ -121,6 +134,9 @@ class Expert(ABC):
     def close(self) -> None:  # noqa: B027
         """Release what `start` took. Called however the capture ended."""
 
+    def release(self) -> None:  # noqa: B027
+        """No more captures will come: release what was kept from one to the next."""
+
     def describe(self) -> dict[str, Any]:
         """Facts for the summary, such as versions. Lines under "warnings" reach the terminal."""
         return {}
@@ -132,6 +148,10 @@ class Expert(ABC):
     def fit(self, rows: pd.DataFrame, labels: "pd.Series[str]") -> None:
         """Learn. An expert that defines this also defines `save` and `load`."""
         raise NotImplementedError
+
+    def adapt(self, rows: pd.DataFrame, labels: "pd.Series[str]") -> None:
+        """Go on learning, from a site's benign rows and a sample of what it learnt before."""
+        self.fit(rows, labels)
 
     def save(self, folder: Path) -> None:
         """Write what was learnt as plain data, never as a pickle."""

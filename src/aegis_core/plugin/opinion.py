@@ -1,6 +1,6 @@
 """What an expert says about rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
@@ -10,10 +10,16 @@ from numpy.typing import ArrayLike, NDArray
 
 BENIGN = "benign"
 UNKNOWN = "unknown"
-PACKET = "packet"
+PACKET, FLOW = "packet", "flow"
+REPLY = "reply"  # the column that marks the packets of a flow's responder
 TRUE_LABEL = "true_label"  # a column that only training and evaluation can give an expert
 
 Severity = Literal["low", "medium", "high"]
+
+
+def in_order(labels: Iterable[str]) -> tuple[str, ...]:
+    """Benign, then the others sorted."""
+    return (BENIGN, *sorted(set(labels) - {BENIGN}))
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,8 @@ class Opinion:
     def __post_init__(self) -> None:
         if self.table.shape[1:] != (len(self.classes),) or len(self.choice) != len(self.index):
             raise ValueError("an opinion needs one answer per row and one probability per class")
-        if not (np.all(self.table >= 0) and np.allclose(self.table.sum(axis=1), 1, atol=1e-3)):
+        totals = self.table @ np.ones(len(self.classes), np.float32)  # quicker than a sum
+        if not (self.table.min(initial=0) >= 0 and np.abs(totals - 1).max(initial=0) <= 1e-3):
             raise ValueError("probabilities must be at least 0 and add up to 1")
         if self.choice.max(initial=-1) >= len(self.table):
             raise ValueError("a row chooses an answer that is not there")

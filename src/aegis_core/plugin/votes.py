@@ -21,6 +21,7 @@ class Answers:
 
     def __init__(self, opinion: Opinion, classes: tuple[str, ...], renamed: Mapping[str, str]):
         self.opinion = opinion
+        self.classes = frozenset(renamed.get(own, own) for own in opinion.classes)
         self.table = np.zeros((len(opinion.table) + 1, len(classes)), np.float32, order="F")
         for own, column in zip(opinion.classes, opinion.table.T, strict=True):
             self.table[:-1, classes.index(renamed.get(own, own))] += column
@@ -49,6 +50,16 @@ class Vote:
     def accuses(self) -> NDArray[np.bool_]:
         return self.label > 0
 
+    @property
+    def classes(self) -> frozenset[str]:
+        """Those that the expert chose among. Its probability of any other is 0."""
+        return frozenset().union(*(answers.classes for answers in self._sources))
+
+    @property
+    def by_rule(self) -> bool:
+        """Whether it reports findings, so that its benign means only "nothing found"."""
+        return any(answers.opinion.findings for answers in self._sources)
+
     @cached_property
     def probabilities(self) -> NDArray[np.float32]:
         """A row for each row and a column for each class; NaN where there is no opinion."""
@@ -72,6 +83,13 @@ class Vote:
         self.label[rows], self.confidence[rows] = label, confidence
         self._source[rows], self._position[rows] = len(self._sources), positions
         self._sources.append(answers)
+
+    def take(self, rows: Places) -> "Vote":
+        part = Vote(0, self._width)
+        part.label, part.confidence = self.label[rows], self.confidence[rows]
+        part._sources = self._sources
+        part._source, part._position = self._source[rows], self._position[rows]
+        return part
 
     def findings(self, rows: Places) -> Iterator[tuple[Finding, Places]]:
         """Each finding among `rows`, with where in `rows` it was made."""
@@ -129,6 +147,12 @@ class Votes:
     def __getitem__(self, expert: str) -> Vote:
         return self.experts[expert]
 
+    def take(self, rows: Places) -> "Votes":
+        """The votes on some of the rows."""
+        return Votes(
+            self.classes, {n: vote.take(rows) for n, vote in self.experts.items()}, len(rows)
+        )
+
     def number(self, expert: str) -> int:
         """The value of `Decision.by` that names this expert."""
         return list(self.experts).index(expert)
@@ -139,10 +163,11 @@ class Decision:
     label: NDArray[np.int16]  # -1 where no expert had an opinion
     confidence: NDArray[np.float32]
     by: NDArray[np.int16]  # the expert that decided: see `Votes.number`
+    probabilities: NDArray[Any] | None = None  # of each class, if the gate works them out
 
     @classmethod
     def from_probabilities(cls, probabilities: NDArray[Any], by: NDArray[Any]) -> Self:
         """The likeliest class of each row. A row of NaN gets no label."""
         confidence = probabilities.max(axis=1).astype(np.float32)
         label = np.where(np.isnan(confidence), NO_LABEL, probabilities.argmax(axis=1))
-        return cls(label.astype(np.int16), confidence, by.astype(np.int16))
+        return cls(label.astype(np.int16), confidence, by.astype(np.int16), probabilities)

@@ -10,7 +10,7 @@ import yaml
 from pydantic import ValidationError
 
 from aegis_core.errors import AegisError, naming, nearest
-from aegis_core.profile.schema import Label, Profile
+from aegis_core.profile.schema import Profile
 from aegis_core.resources import shipped
 
 LARGEST_PROFILE = 1 << 20
@@ -68,7 +68,7 @@ class Draft:
             return f"{self.place(*key)}: {hint}"
         if problem["type"] != "extra_forbidden":
             return f"{self.place(*key)}: {problem['msg']}"
-        valid = Label.model_fields if len(key) > 1 else [*Profile.model_fields, "extends"]
+        valid = [*_keys_under(key[:-1]), *["extends"] * (len(key) == 1)]
         return f"{self.place(*key)}: unknown key; {nearest(key[-1], valid)}"
 
     def override(self, overrides: Overrides) -> None:
@@ -101,6 +101,20 @@ class Draft:
                 settings[name] = value
 
 
+def _keys_under(key: Key) -> list[str]:
+    """What the schema allows in the mapping at `key`."""
+    schema = node = Profile.model_json_schema()
+    for part in key:
+        node = (
+            node.get("properties", {}).get(part)
+            or node.get("additionalProperties")
+            or node.get("items", {})
+        )
+        node = node.get("anyOf", [node])[0]
+        node = schema["$defs"].get(node.get("$ref", "").rpartition("/")[2], node)
+    return list(node.get("properties", ()))
+
+
 def shipped_profiles() -> dict[str, Path]:
     return dict(sorted((path.stem, path) for path in shipped("profiles").glob("*.yaml")))
 
@@ -129,10 +143,8 @@ def _lineage(path: Path) -> list[tuple[str, dict[str, Any]]]:
     """The profile's own settings, then those of each profile that it extends."""
     layers: dict[Path, tuple[str, dict[str, Any]]] = {}
     while True:
-        with naming(path):
-            if path.stat().st_size > LARGEST_PROFILE:
-                raise AegisError(f"{path}: a profile may have {LARGEST_PROFILE} bytes at most")
-            layer = _parse(path.read_bytes(), str(path), path.parent)
+        with naming(path), path.open("rb") as file:
+            layer = read_yaml(file.read(LARGEST_PROFILE + 1), str(path), path.parent)
         if not isinstance(layer, dict):
             raise AegisError(f"{path}: a profile is a mapping of keys, such as 'experts:'")
         parent = layer.pop("extends", None)
@@ -152,7 +164,7 @@ def _split(override: str) -> tuple[str, Any]:
     key, equals, text = override.partition("=")
     if not (equals and key.strip()):
         raise AegisError(f"--set {override}: write it as key.path=value")
-    return key.strip(), _parse(text, f"--set {key}", Path())
+    return key.strip(), read_yaml(text, f"--set {key}", Path())
 
 
 class _Loader(yaml.SafeLoader):
@@ -176,7 +188,10 @@ def _blanks(error: yaml.MarkedYAMLError) -> str:
     return "; use plain spaces, not tabs or no-break spaces" if odd else ""
 
 
-def _parse(text: bytes | str, origin: str, folder: Path) -> Any:
+def read_yaml(text: bytes | str, origin: str, folder: Path | None = None) -> Any:
+    """Plain data, from YAML that may be hostile. Errors begin with `origin`."""
+    if len(text) > LARGEST_PROFILE:
+        raise AegisError(f"{origin}: it may have {LARGEST_PROFILE} bytes at most")
     budget = MOST_VALUES
 
     def anchor(value: Any, depth: int) -> Any:
@@ -189,7 +204,7 @@ def _parse(text: bytes | str, origin: str, folder: Path) -> Any:
             return {str(key): anchor(item, depth + 1) for key, item in value.items()}
         if isinstance(value, list):
             return [anchor(item, depth + 1) for item in value]
-        if isinstance(value, str) and value.startswith(("./", "../")):
+        if folder and isinstance(value, str) and value.startswith(("./", "../")):
             return str((folder / value).absolute())
         return value
 

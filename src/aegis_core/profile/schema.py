@@ -1,8 +1,8 @@
 """The shape of a profile."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
 
 from aegis_core.plugin.opinion import Severity
 
@@ -38,14 +38,26 @@ class Label(BaseModel):
     crowd: int = Field(default=20, ge=2)  # this many sources against one target make one incident
 
 
+class Training(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    # For the gate's out-of-fold opinions. 1 fits once, with a tenth of the rows held out.
+    folds: int = Field(default=3, ge=1, le=20)
+    ignore: list[str] = []  # labels in captures that are left to the experts that do not learn
+    # The fewest and the most rows drawn of each class in each capture; all of them, if not given.
+    draw: tuple[PositiveInt, PositiveInt] | None = None
+    examples: NonNegativeInt = 0  # rows of each class that the model keeps, for `train --benign`
+
+
 class Profile(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     version: Literal[1] = 1
     description: str = ""
-    unit: Literal["packet"] = "packet"
+    unit: Literal["packet", "flow"] = "packet"
     model: str | None = None
     extractors: dict[str, dict[str, Any] | None] = {}
-    experts: dict[str, ExpertUse] = Field(min_length=1)
+    experts: dict[Annotated[str, Field(pattern="^[^:]+$")], ExpertUse] = Field(min_length=1)
     gate: Use = Use(use="priority")
     labels: dict[str, Label] = {}
+    training: Training = Training()

@@ -1,7 +1,7 @@
 """The one place that reads tables, as people really save them."""
 
 from aegis_core.tables.files import is_table
-from aegis_core.tables.joining import join_tables, read_tables
+from aegis_core.tables.joining import as_sources, join_tables, read_tables
 from aegis_core.tables.labels import read_labels
 from aegis_core.tables.names import column_key, find_column, select_columns
 from aegis_core.tables.reader import Reading, Source, load_table, read_table, source_name
@@ -11,6 +11,7 @@ from aegis_core.tables.times import read_times
 __all__ = [
     "Reading",
     "Source",
+    "as_sources",
     "column_key",
     "find_column",
     "is_table",

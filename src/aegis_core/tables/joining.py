@@ -15,8 +15,11 @@ from aegis_core.tables.reader import Reading, Source, load_table
 
 def read_tables(sources: Source | Iterable[Source], text: Collection[str] = ()) -> pd.DataFrame:
     """One table of all their rows. Each must have the columns of the first."""
-    several = [sources] if isinstance(sources, str | PathLike | pd.DataFrame) else sources
-    return join_tables([load_table(source, text) for source in several]).table
+    return join_tables([load_table(source, text) for source in as_sources(sources)]).table
+
+
+def as_sources(data: Source | Iterable[Source] | None) -> list[Source]:
+    return [data] if isinstance(data, str | PathLike | pd.DataFrame) else list(data or ())
 
 
 def join_tables(readings: Sequence[Reading]) -> Reading:

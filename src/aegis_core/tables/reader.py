@@ -32,6 +32,12 @@ class Reading:
     table: pd.DataFrame
     strays: dict[str, "pd.Series[str]"] = field(default_factory=dict)  # text among numbers, by row
 
+    def warnings(self) -> list[str]:
+        return [
+            f"{self.name}: {len(found):,} cells of '{column}' are not numbers and count as blank"
+            for column, found in self.strays.items()
+        ]
+
 
 def read_table(source: Source, text: Collection[str] = ()) -> pd.DataFrame:
     """Numbers as int64 or float64, text as categories. Columns named in `text` stay text."""

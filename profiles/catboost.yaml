@@ -1,0 +1,6 @@
+description: CatBoost on flows, from a table or a capture
+unit: flow
+extractors: {cic: {}}
+experts:
+  catboost: {use: catboost, learning_rate: 0.15}
+training: {folds: 1}

@@ -1,0 +1,109 @@
+"""`aegis evaluate`."""
+
+import json
+from collections.abc import Collection, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import pandas as pd
+
+from aegis_core.errors import AegisError
+from aegis_core.evaluation.metrics import HEADLINE
+from aegis_core.evaluation.protocol import Protocol
+from aegis_core.learning import splits
+from aegis_core.learning.opening import Data, open_corpus
+from aegis_core.model import Model, choose_profile
+from aegis_core.output.results import plain
+from aegis_core.output.staging import SUMMARY, staged_folder
+from aegis_core.profile.loading import Overrides
+from aegis_core.version import __version__
+
+FORMAT = 1
+SPLITS, PREDICTIONS = "splits.parquet", "predictions.parquet"
+FILES = (SPLITS, PREDICTIONS, SUMMARY)
+
+
+@dataclass
+class Evaluation:
+    summary: dict[str, Any]  # what summary.json holds
+    splits: pd.DataFrame  # each case's part in each repeat
+    predictions: pd.DataFrame  # each test case's verdict, and every expert's probabilities
+
+    @property
+    def results(self) -> pd.DataFrame:
+        """A row of headline figures for each profile."""
+        return pd.DataFrame(self.summary["results"]).T[list(HEADLINE)].astype(float)
+
+
+def evaluate(
+    data: Data,
+    profiles: Sequence[str | Path] | str | Path = (),
+    *,
+    label: str | None = None,
+    labels: str | Path | None = None,
+    test: Data | None = None,
+    model: str | Path | None = None,
+    split: str | None = None,
+    group: str | None = None,
+    time: str | None = None,
+    train_share: float = 0.7,
+    seed: int = 0,
+    repeats: int = 1,
+    open_set: bool = False,
+    keep: Collection[str] = (),
+    drop: Collection[str] = (),
+    overrides: Overrides = (),
+    output: str | Path | None = None,
+) -> Evaluation:
+    """Train each profile on part of the data, and test it on the rest.
+
+    With `test`, all of `data` is trained on. With `model`, nothing is trained.
+    """
+    began = perf_counter()
+    if not (0 < train_share < 1 and repeats >= 1 and 0 <= seed < 2**31):
+        raise AegisError("the training share lies between 0 and 1, repeats from 1 and seeds from 0")
+    if model and (test is not None or split or open_set or repeats > 1):
+        raise AegisError("a model is tested once, on all of the data: it needs no split or repeats")
+    named = [profiles] if isinstance(profiles, str | Path) else list(dict.fromkeys(profiles))
+    fallback = "catboost" if label else "default"
+    drafts = [choose_profile(each, model, fallback, overrides) for each in named or [""]]
+    stems = [draft.name for draft in drafts]
+    for draft, given in zip(drafts, named, strict=False):
+        draft.validate()
+        draft.name = draft.name if stems.count(draft.name) == 1 else str(given)
+
+    with ExitStack() as stack:
+        folder = stack.enter_context(staged_folder(Path(output), FILES)) if output else None
+        encoding = Model(model).manifest.encoding if model else None
+        columns: dict[str, Any] = {"group": group, "time": time, "keep": keep, "drop": drop}
+        text = encoding.text if encoding else ()
+        corpus = open_corpus(data, test, label=label, labels=labels, text=text, **columns)
+        by = "none" if model else splits.choose(corpus.cases, split)
+        protocol = Protocol(corpus, drafts, by, train_share, range(seed, seed + repeats))
+        results = protocol.test(model) if model else protocol.run(open_set)
+        summary = {
+            "format": FORMAT,
+            "aegis": __version__,
+            "data": corpus.sources,
+            "rows": len(corpus.cases),
+            "classes": corpus.cases["label"].value_counts().sort_index().to_dict(),
+            "split": by,
+            "split_details": protocol.details,
+            "seed": seed,
+            "repeats": repeats,
+            "dropped_columns": list(protocol.dropped),
+            "dropped_because": protocol.dropped,
+            "results": results,
+            "warnings": list(dict.fromkeys([*corpus.notes, *protocol.warnings])),
+            "seconds": perf_counter() - began,
+            "files": list(FILES) if output else [],
+        }
+        evaluation = Evaluation(plain(summary), protocol.splits(), protocol.predictions())
+        if folder:
+            evaluation.splits.to_parquet(folder / SPLITS, index=False)
+            evaluation.predictions.to_parquet(folder / PREDICTIONS, index=False)
+            (folder / SUMMARY).write_text(json.dumps(evaluation.summary, indent=1) + "\n")
+    return evaluation

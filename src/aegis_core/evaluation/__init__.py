@@ -1,0 +1,1 @@
+"""Judge held-out cases, and say how well it went."""

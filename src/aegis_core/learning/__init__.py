@@ -1,0 +1,1 @@
+"""Labelled data, its splits, and fitting a profile to it."""

@@ -1,0 +1,135 @@
+"""A corpus of labelled tables."""
+
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from aegis_core.encoding import Encoding, recognise
+from aegis_core.errors import AegisError
+from aegis_core.learning.corpus import Corpus, Hearing, Lesson, Mask
+from aegis_core.pipeline.consulting import vote_on_table
+from aegis_core.plugin.opinion import TRUE_LABEL
+from aegis_core.profile.ensemble import Ensemble, build_ensemble
+from aegis_core.profile.loading import Draft
+from aegis_core.tables import (
+    Source,
+    find_column,
+    join_tables,
+    load_table,
+    read_labels,
+    read_times,
+    screen_columns,
+    select_columns,
+)
+
+_SAMPLE = 200_000  # training rows from which the columns' kinds and ranges are learnt
+
+
+class TableCorpus(Corpus):
+    numbered_by = "row"
+
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        label: str,
+        *,
+        group: str | None = None,
+        time: str | None = None,
+        keep: Collection[str] = (),
+        drop: Collection[str] = (),
+        text: Collection[str] = (),
+    ) -> None:
+        readings = [load_table(source, [label, *text]) for source in sources]
+        self.sources = [each.name for each in readings]
+        sizes = [len(each.table) for each in readings]
+        self.reading = join_tables(readings)
+        table, self.name = self.reading.table, self.reading.name
+        self.label = find_column(table, label, self.name)
+        table[self.label] = read_labels(table[self.label], self.name).astype("category")
+
+        self._keep = [find_column(table, name, self.name) for name in keep]
+        self._drop = {find_column(table, name, self.name): "dropped on request" for name in drop}
+        cases = pd.DataFrame(
+            {
+                "source": np.repeat(np.arange(len(sizes), dtype=np.int32), sizes),
+                "number": np.concatenate([np.arange(1, size + 1) for size in sizes]),
+                "label": table[self.label],
+            }
+        )
+        if group:
+            group = find_column(table, group, self.name)
+            cases["group"] = pd.factorize(table[group], use_na_sentinel=False)[0]
+            self._drop[group] = "it names the groups"
+        if time:
+            time = find_column(table, time, self.name)
+            cases["time"] = self._order(table[time])
+            self._drop[time] = "it orders the rows"
+
+        self.notes = self.reading.warnings()
+        labelled = cases["label"].notna()
+        if not labelled.any():
+            raise AegisError(f"{self.name}: no row has a label in '{self.label}'")
+        if not labelled.all():
+            self.notes.append(
+                f"{self.name}: {(~labelled).sum():,} rows have no label and are left out"
+            )
+            table, cases = table[labelled], cases[labelled].reset_index(drop=True)
+        self.table, self.cases = table, cases
+
+    def assemble(
+        self, draft: Draft, model: str | Path | None = None, untrained: bool = True
+    ) -> Ensemble:
+        return build_ensemble(draft, model, (), untrained, table=self.table, labelled=True)
+
+    def encoding(self, ensemble: Ensemble, chosen: Mask) -> tuple[Encoding, dict[str, str]]:
+        places = np.flatnonzero(chosen)
+        if len(places) > _SAMPLE:
+            places = np.sort(np.random.default_rng(0).choice(places, _SAMPLE, replace=False))
+        rows = self.table.iloc[places]
+        reasons = {**screen_columns(rows, self.label, self._keep), **self._drop}
+        dropped = {name: reasons[name] for name in rows.columns if name in reasons}
+        rows = rows.drop(columns=[self.label, *dropped], errors="ignore")
+        if not rows.shape[1]:
+            why = "; ".join(f"{name}: {reason}" for name, reason in dropped.items())
+            raise AegisError(
+                f"{self.name}: no column is left to learn from ({why or 'it has none'})"
+            )
+        return Encoding.fit(rows, *recognise(rows)), dropped
+
+    def lesson(self, ensemble: Ensemble, name: str, chosen: Mask, seed: int) -> Lesson:
+        labels = self.table[self.label][chosen].astype(str)
+        if ensemble.encoding and name in ensemble.encoded:
+            return ensemble.encoding.apply(self.table, np.flatnonzero(chosen)), labels
+        needs = ensemble.experts[name].needs
+        return select_columns(self._with_truth(ensemble), needs, self.name)[chosen], labels
+
+    def hear(self, ensemble: Ensemble, chosen: Mask, as_scored: bool = False) -> Iterator[Hearing]:
+        votes = vote_on_table(ensemble, self._with_truth(ensemble)[chosen], self.name)
+        yield Hearing(
+            np.flatnonzero(chosen), pd.Categorical(self.cases["label"][chosen]), votes, votes.rows
+        )
+
+    def meet(self, ensemble: Ensemble) -> list[str]:
+        super().meet(ensemble)
+        return ensemble.encoding.warnings(self.table, self.name) if ensemble.encoding else []
+
+    def repeats(self, train: Mask, dropped: dict[str, str]) -> Mask:
+        features = self.table.drop(columns=[self.label, *dropped], errors="ignore")
+        hashes = pd.util.hash_pandas_object(features, index=False)
+        return hashes.isin(hashes[train]).to_numpy()
+
+    def _with_truth(self, ensemble: Ensemble) -> pd.DataFrame:
+        """The label column is out of reach, but for an expert that openly asks for the truth."""
+        table = self.table.drop(columns=self.label)
+        if any(TRUE_LABEL in expert.needs for expert in ensemble.experts.values()):
+            table[TRUE_LABEL] = self.table[self.label]
+        return table
+
+    def _order(self, times: "pd.Series[float]") -> "pd.Series[float]":
+        if not pd.api.types.is_numeric_dtype(times):
+            times = read_times(times, self.name)  # type: ignore[assignment]
+        if times.isna().any():
+            raise AegisError(f"{self.name}: row {times.isna().argmax() + 1} has no '{times.name}'")
+        return times.rank(method="dense")
