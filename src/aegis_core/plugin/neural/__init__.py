@@ -1,0 +1,1 @@
+"""What experts built on torch share. Importing this package does not import torch."""
