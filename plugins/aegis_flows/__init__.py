@@ -4,5 +4,5 @@ from aegis_core import hookimpl
 
 
 @hookimpl
-def aegis_experts() -> dict[str, str]:
-    return {}
+def aegis_extractors() -> dict[str, str]:
+    return {"cic": "aegis_flows.cic.extractor:Cic", "argus": "aegis_flows.argus.extractor:Argus"}

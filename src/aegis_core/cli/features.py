@@ -17,7 +17,9 @@ app = typer.Typer()
 def features(
     captures: Captures,
     output: Annotated[Path, Option("-o", "--output", help="A .parquet or .csv file.")],
-    extractor: Annotated[str, Option(help="gtp, tunnel, behaviour, or a plugin's.")] = "gtp",
+    extractor: Annotated[
+        str, Option(help="gtp, tunnel, behaviour, cic, argus, or a plugin's.")
+    ] = "gtp",
     overrides: Overrides = None,
     batch_size: BatchSize = BATCH_SIZE,
 ) -> None:
