@@ -16,7 +16,7 @@ _LABEL_LIKE = re.compile(
 _HEADER_FIELD = re.compile(r"\b(proto|protocol|state|flags?|service)\b")
 _MAX_VALUES = 200
 _MIN_ROWS_A_VALUE = 5
-_NEARLY_ALL = 0.95
+_NEARLY_ALL = 0.98
 
 
 def restates_label(values: "pd.Series[Any]", classes: "pd.Series[Any]", name: str) -> bool:

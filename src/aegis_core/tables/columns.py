@@ -15,6 +15,8 @@ NULLS = ["", "NaN", "nan", "NA", "<NA>", "NULL", "null"]
 _PLACEHOLDERS = ["", "-", "--", "?", "n/a", "#n/a", "na", "nan", "none", "null", "(empty)"]
 _VOTERS = 256
 
+Built = tuple[Any, "pd.Series[str] | None"]  # a column's values, and its strays by row
+
 
 class ColumnBuilder:
     """A column is numeric if most of what it holds is numbers. The rest are its strays."""
@@ -33,8 +35,7 @@ class ColumnBuilder:
         else:
             self._pieces.append(self._parse(len(self._pieces), text))
 
-    def finish(self) -> tuple["NDArray[Any] | pd.Categorical", "pd.Series[str] | None"]:
-        """The values, and the strays by row."""
+    def finish(self) -> Built:
         pieces, self._pieces = self._pieces, []
         if self._lead < 0:
             return categorical([self._spell(at, piece) for at, piece in enumerate(pieces)]), None
@@ -74,6 +75,12 @@ class ColumnBuilder:
             rows, strays = self._strays[at]
             text = pc.replace_with_mask(text, np.isin(np.arange(len(text)), rows), strays)
         return text.dictionary_encode()
+
+
+def spelled(values: "pd.Series[Any]") -> pa.Array:
+    """As text, with whole numbers written the same whatever their type."""
+    text = pa.array(values if values.dtype.kind in "iuf" else values.astype("str"))
+    return pa.chunked_array(text).cast(pa.string()).combine_chunks()
 
 
 def categorical(pieces: list[pa.DictionaryArray]) -> pd.Categorical:

@@ -40,6 +40,10 @@ def _line(text: TextIO, source: str) -> str:
     return line
 
 
+def below_header(head: str, dialect: Dialect) -> str:
+    return "".join(head.split("\n", dialect.header_lines)[dialect.header_lines :])
+
+
 def cells(block: str, dialect: Dialect, source: str) -> pa.Table:
     """The block's rows, without empty ones and repeats of the header."""
     if '"' in block:  # Arrow takes a quote after a space for text

@@ -9,8 +9,9 @@ import pandas as pd
 from pandas.api.types import union_categoricals
 
 from aegis_core.errors import AegisError
+from aegis_core.tables.columns import Built, ColumnBuilder, spelled
 from aegis_core.tables.names import UNNAMED, column_key, select_columns
-from aegis_core.tables.reader import Reading, Source, load_table
+from aegis_core.tables.reader import Reading, Source, assemble, load_table
 
 
 def read_tables(sources: Source | Iterable[Source], text: Collection[str] = ()) -> pd.DataFrame:
@@ -35,32 +36,25 @@ def join_tables(readings: Sequence[Reading]) -> Reading:
     ]
     starts = np.cumsum([0, *(len(each.table) for each in readings)])
     parts = [select_columns(each.table, names, each.name) for each in readings]
-    own = {column_key(name): name for name in names}
-    strays: dict[str, list[pd.Series[str]]] = {}
-    for each, start in zip(readings, starts, strict=False):
+    for each in readings:
         each.table = pd.DataFrame()
+    columns = {name: _stack([part.pop(name) for part in parts]) for name in names}
+    joined = assemble(", ".join(each.name for each in readings), columns)
+    own = {column_key(name): name for name in names}
+    for each, start in zip(readings, starts, strict=False):
         for column, found in each.strays.items():
             if name := own.get(column_key(column)):
-                strays.setdefault(name, []).append(found.set_axis(found.index + start))
-    columns = {name: _stack([part.pop(name) for part in parts], readings) for name in names}
-    return Reading(
-        ", ".join(each.name for each in readings),
-        pd.DataFrame(columns, copy=False),
-        {column: pd.concat(found) for column, found in strays.items()},
-    )
+                moved = found.set_axis(found.index + start)
+                joined.strays[name] = pd.concat([joined.strays.get(name), moved]).sort_index()
+    return joined
 
 
-def _stack(parts: list["pd.Series[Any]"], readings: Sequence[Reading]) -> Any:
-    worded = [isinstance(part.dtype, pd.CategoricalDtype) for part in parts]
-    if not any(worded):
-        return pd.concat(parts, ignore_index=True)
-    for part, is_text, reading in zip(parts, worded, readings, strict=True):
-        if not is_text and part.notna().any():
-            raise AegisError(
-                f"{reading.name}: column '{part.name}' holds no text, "
-                f"but in {readings[worded.index(True)].name} it does"
-            )
-    alike = [
-        p if w else p.astype("str").astype("category") for p, w in zip(parts, worded, strict=True)
-    ]
-    return union_categoricals(alike, sort_categories=True)
+def _stack(parts: list["pd.Series[Any]"]) -> Built:
+    if all(isinstance(part.dtype, pd.CategoricalDtype) for part in parts):
+        return union_categoricals(parts, sort_categories=True), None
+    if len({part.dtype.kind in "iuf" or part.dtype.kind for part in parts}) == 1:
+        return pd.concat(parts, ignore_index=True), None
+    builder = ColumnBuilder()  # numbers in one table and text in another: the rows decide
+    for part in parts:
+        builder.add(spelled(part))
+    return builder.finish()

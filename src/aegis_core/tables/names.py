@@ -46,7 +46,13 @@ def _find(table: pd.DataFrame, names: list[str], source: object) -> list[str]:
     spellings: dict[str, list[str]] = {}
     for column in table.columns:
         spellings.setdefault(column_key(column), []).append(column)
-    matches = [[name] if name in table else spellings.get(column_key(name), []) for name in names]
+    matches = [
+        # The reader keeps `X.1` only where it differs from `X`.
+        [name]
+        if name in table
+        else spellings.get(column_key(name)) or _namesake(name, spellings, names)
+        for name in names
+    ]
     missing = [name for name, match in zip(names, matches, strict=True) if not match]
     if len(missing) == 1:
         hint = nearest(missing[0], map(str, table.columns))
@@ -57,6 +63,11 @@ def _find(table: pd.DataFrame, names: list[str], source: object) -> list[str]:
         if len(match) > 1:
             raise AegisError(f"{source}: '{name}' could be any of {_quoted(match)}")
     return [match[0] for match in matches]
+
+
+def _namesake(name: str, spellings: dict[str, list[str]], wanted: list[str]) -> list[str]:
+    stem = name.removesuffix(".1")
+    return spellings.get(column_key(stem), []) if stem in wanted else []
 
 
 def _quoted(names: list[str]) -> str:

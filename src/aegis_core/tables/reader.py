@@ -1,7 +1,7 @@
 """Read a file or a data frame into numeric and categorical columns."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import chain
@@ -14,9 +14,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from aegis_core.errors import AegisError
-from aegis_core.tables.columns import ColumnBuilder
-from aegis_core.tables.delimited import as_text, blocks, cells
-from aegis_core.tables.dialect import sniff
+from aegis_core.tables.columns import Built, ColumnBuilder, spelled
+from aegis_core.tables.delimited import as_text, below_header, blocks, cells
+from aegis_core.tables.dialect import Dialect, sniff
 from aegis_core.tables.files import PARQUET_MAGIC, unpacked
 from aegis_core.tables.names import UNNAMED, column_key, unique_names
 
@@ -50,7 +50,7 @@ def load_table(source: Source, text: Collection[str] = ()) -> Reading:
         return _from_typed(name, source.columns, (values for _, values in source.items()), text)
     with unpacked(name) as file:
         if not file.peek(4).startswith(PARQUET_MAGIC):
-            return read_delimited(name, blocks(as_text(file), name), text)
+            return _from_text(name, blocks(as_text(file), name), text)
         parquet = pq.ParquetFile(file)
         names = [
             each for each in parquet.schema_arrow.names if not each.startswith("__index_level")
@@ -64,29 +64,35 @@ def source_name(source: Source) -> str:
     return "the data frame" if isinstance(source, pd.DataFrame) else fspath(source)
 
 
-def read_delimited(name: str, pieces: Iterable[str], text: Collection[str] = ()) -> Reading:
-    pieces = iter(pieces)
-    first = next(pieces, "")
-    dialect = sniff(first, name)
-    body = "".join(first.split("\n", dialect.header_lines)[dialect.header_lines :])
+def _from_text(name: str, pieces: Iterator[str], text: Collection[str]) -> Reading:
+    head = next(pieces, "")
+    dialect = sniff(head, name)
+    rows = chain([below_header(head, dialect)], pieces)
+    reading = convert(name, (cells(piece, dialect, name) for piece in rows), dialect, text)
+    return _without_margins(_without_spare_columns(reading))
+
+
+def convert(
+    name: str, parsed: Iterable[pa.Table], dialect: Dialect, text: Collection[str]
+) -> Reading:
+    """Give blocks of cells their types, on another core while the next is being cut."""
     keys = set(map(column_key, text))
     builders = {
         column: ColumnBuilder(dialect.decimal_comma, column_key(column) in keys)
         for column in dialect.names
     }
 
-    def convert(block: pa.Table) -> None:
+    def add(block: pa.Table) -> None:
         for builder, column in zip(builders.values(), block.columns, strict=True):
             builder.add(column.combine_chunks())
 
     with ThreadPoolExecutor(1, "aegis-reader") as pool:
         pending = pool.submit(lambda: None)
-        for piece in chain([body], pieces):
-            block = cells(piece, dialect, name)
+        for block in parsed:
             pending.result()
-            pending = pool.submit(convert, block)
+            pending = pool.submit(add, block)
         pending.result()
-    return _without_margins(_assemble(name, {n: each.finish() for n, each in builders.items()}))
+    return assemble(name, {column: builder.finish() for column, builder in builders.items()})
 
 
 def _from_typed(
@@ -94,10 +100,11 @@ def _from_typed(
 ) -> Reading:
     keys = set(map(column_key, text))
     named = zip(unique_names(header), columns, strict=True)
-    return _assemble(name, {n: _settle(values, column_key(n) in keys) for n, values in named})
+    settled = {column: _settle(values, column_key(column) in keys) for column, values in named}
+    return _without_spare_columns(assemble(name, settled))
 
 
-def _settle(values: "pd.Series[Any]", keep_text: bool) -> tuple[Any, "pd.Series[str] | None"]:
+def _settle(values: "pd.Series[Any]", keep_text: bool) -> Built:
     if pd.api.types.is_datetime64_any_dtype(values):
         return values.array, None
     if pd.api.types.is_timedelta64_dtype(values):
@@ -108,23 +115,28 @@ def _settle(values: "pd.Series[Any]", keep_text: bool) -> tuple[Any, "pd.Series[
         whole = values.dtype.kind != "f" and not values.hasnans
         return values.to_numpy(np.int64) if whole else values.to_numpy(float, na_value=np.nan), None
     builder = ColumnBuilder(as_text=keep_text)
-    spelled = values if values.dtype.kind in "iuf" else values.astype("str")
-    builder.add(pa.chunked_array(pa.array(spelled)).cast(pa.string()).combine_chunks())
+    builder.add(spelled(values))
     return builder.finish()
 
 
-def _assemble(name: str, columns: dict[str, tuple[Any, "pd.Series[str] | None"]]) -> Reading:
-    pa.default_memory_pool().release_unused()
+def assemble(name: str, columns: dict[str, Built]) -> Reading:
     table = pd.DataFrame({column: values for column, (values, _) in columns.items()}, copy=False)
     if table.empty:
         raise AegisError(f"{name}: the table has no rows")
-    for column in columns:
+    strays = {column: found for column, (_, found) in columns.items() if found is not None}
+    return Reading(name, table, strays)
+
+
+def _without_spare_columns(reading: Reading) -> Reading:
+    """Drop a column that only repeats its namesake, or has neither name nor values."""
+    table = reading.table
+    for column in table.columns:
         stem = re.sub(r"\.\d+$", "", column)
         repeated = stem != column and stem in table and table[column].equals(table[stem])
         if repeated or (column.startswith(UNNAMED) and table[column].isna().all()):
             del table[column]
-    strays = {n: found for n, (_, found) in columns.items() if found is not None and n in table}
-    return Reading(name, table, strays)
+            reading.strays.pop(column, None)
+    return reading
 
 
 def _without_margins(reading: Reading) -> Reading:

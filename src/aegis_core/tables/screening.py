@@ -10,13 +10,14 @@ import pandas as pd
 from aegis_core.tables.association import restates_label
 from aegis_core.tables.names import find_column
 from aegis_core.tables.positions import find_positions
+from aegis_core.tables.rows import sample_rows
 
 IDENTIFIER = "identifier"
 POSITION = "row position"
 ADDRESS = "address"
 PORT = "port"
 TIME_STAMP = "time stamp"
-LABEL = "another spelling of the label"
+OTHER_LABEL = "another spelling of the label"
 
 _SAMPLE = 20_000
 _FEW = 200
@@ -58,9 +59,9 @@ def screen_columns(
         classes = rows[label].astype("category")
         for name in columns:
             if not reasons[name] and restates_label(rows[name], classes, words(name)):
-                reasons[name] = LABEL
+                reasons[name] = OTHER_LABEL
     features = rows[[name for name in columns if not reasons[name]]]
-    reasons |= dict.fromkeys(find_positions(features, rows[label] if label else None), POSITION)
+    reasons |= dict.fromkeys(find_positions(features), POSITION)
     return {name: reason for name, reason in reasons.items() if reason and name not in spared}
 
 
@@ -72,9 +73,7 @@ def words(name: str) -> str:
 def _sample(table: pd.DataFrame) -> pd.DataFrame:
     """Some rows, in the file's order."""
     order = np.argsort(table.index.to_numpy(), kind="stable")
-    if len(order) > _SAMPLE:
-        order = order[np.sort(np.random.default_rng(0).choice(len(order), _SAMPLE, replace=False))]
-    return table.iloc[order]
+    return table.iloc[order[sample_rows(len(order), _SAMPLE)]]
 
 
 def _by_name(name: str) -> str | None:

@@ -1,0 +1,1 @@
+"""Measure whether data is fit to train on, and repair it. The indicators are plugins."""
