@@ -1,7 +1,7 @@
 """Aegis: an intrusion detector for 4G and 5G cores.
 
-The public API is the names below, `aegis_core.capture` and `aegis_core.kernels`. They load on
-first use, so that the command line starts quickly.
+The public API is the names below, and `aegis_core.capture`, `.kernels`, `.tables` and `.testing`.
+They load on first use, so that the command line starts quickly.
 """
 
 from importlib import import_module
@@ -31,11 +31,21 @@ if TYPE_CHECKING:
     from aegis_core.plugin.contracts import Expert as Expert
     from aegis_core.plugin.contracts import Extractor as Extractor
     from aegis_core.plugin.contracts import Gate as Gate
-    from aegis_core.plugin.contracts import Indicator as Indicator
     from aegis_core.plugin.contracts import LedgerExtractor as LedgerExtractor
     from aegis_core.plugin.contracts import Recognition as Recognition
     from aegis_core.plugin.contracts import Run as Run
     from aegis_core.plugin.hooks import hookimpl as hookimpl
+    from aegis_core.plugin.indicator import Dataset as Dataset
+    from aegis_core.plugin.indicator import Defect as Defect
+    from aegis_core.plugin.indicator import Indicator as Indicator
+    from aegis_core.plugin.indicator import Measurement as Measurement
+    from aegis_core.plugin.indicator import Reference as Reference
+    from aegis_core.plugin.indicator import Spread as Spread
+    from aegis_core.plugin.indicator import Transport as Transport
+    from aegis_core.plugin.neural.expert import NeuralExpert as NeuralExpert
+    from aegis_core.plugin.neural.runtime import require_torch as require_torch
+    from aegis_core.plugin.neural.training import Schedule as Schedule
+    from aegis_core.plugin.neural.training import train_network as train_network
     from aegis_core.plugin.opinion import BENIGN as BENIGN
     from aegis_core.plugin.opinion import TRUE_LABEL as TRUE_LABEL
     from aegis_core.plugin.opinion import UNKNOWN as UNKNOWN
@@ -60,12 +70,23 @@ _HOMES = {
         "Expert",
         "Extractor",
         "Gate",
-        "Indicator",
         "LedgerExtractor",
         "Recognition",
         "Run",
     ),
     "plugin.hooks": ("hookimpl",),
+    "plugin.indicator": (
+        "Dataset",
+        "Defect",
+        "Indicator",
+        "Measurement",
+        "Reference",
+        "Spread",
+        "Transport",
+    ),
+    "plugin.neural.expert": ("NeuralExpert",),
+    "plugin.neural.runtime": ("require_torch",),
+    "plugin.neural.training": ("Schedule", "train_network"),
     "plugin.opinion": ("BENIGN", "TRUE_LABEL", "UNKNOWN", "Finding", "Opinion"),
     "plugin.votes": ("Decision", "Vote", "Votes"),
     "profile.loading": ("read_yaml",),

@@ -5,7 +5,17 @@ import json
 import numpy as np
 import pandas as pd
 
-from aegis_core import Decision, Expert, Extractor, Gate, Indicator, Opinion, Unavailable, hookimpl
+from aegis_core import (
+    Decision,
+    Expert,
+    Extractor,
+    Gate,
+    Indicator,
+    Measurement,
+    Opinion,
+    Unavailable,
+    hookimpl,
+)
 from aegis_core.capture import SECOND
 
 
@@ -166,8 +176,8 @@ class Faulty(Expert):
 
 
 class Filled(Indicator):
-    def measure(self, table, label):
-        return table.notna().to_numpy().mean()
+    def measure(self, data):
+        return Measurement(data.table.notna().to_numpy().mean())
 
 
 @hookimpl

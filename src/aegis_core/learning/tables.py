@@ -90,13 +90,14 @@ class TableCorpus(Corpus):
         rows = self.table.iloc[places]
         reasons = {**screen_columns(rows, self.label, self._keep), **self._drop}
         dropped = {name: reasons[name] for name in rows.columns if name in reasons}
+        extractor, made = recognise(rows)
         rows = rows.drop(columns=[self.label, *dropped], errors="ignore")
         if not rows.shape[1]:
             why = "; ".join(f"{name}: {reason}" for name, reason in dropped.items())
             raise AegisError(
                 f"{self.name}: no column is left to learn from ({why or 'it has none'})"
             )
-        return Encoding.fit(rows, *recognise(rows)), dropped
+        return Encoding.fit(rows, extractor, made), dropped
 
     def lesson(self, ensemble: Ensemble, name: str, chosen: Mask, seed: int) -> Lesson:
         labels = self.table[self.label][chosen].astype(str)

@@ -1,4 +1,4 @@
-"""What extractors, experts, gates and quality indicators must do."""
+"""What extractors, experts and gates must do."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
@@ -198,11 +198,3 @@ class Gate(ABC):
     @property
     def learns(self) -> bool:
         return type(self).fit is not Gate.fit
-
-
-class Indicator(ABC):
-    """Measures one side of a table's fitness for training."""
-
-    @abstractmethod
-    def measure(self, table: pd.DataFrame, label: str | None) -> float | None:
-        """From 0 (unfit) to 1; None if the table lacks what it needs."""

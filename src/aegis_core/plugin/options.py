@@ -10,12 +10,17 @@ from aegis_core.errors import nearest
 
 
 def options_of(plugin: type) -> dict[str, inspect.Parameter]:
+    """A constructor that takes `**options` also has those of its base class."""
     parameters = inspect.signature(plugin, eval_str=True).parameters
-    return {
+    options = {
         name: parameter
         for name, parameter in parameters.items()
         if parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
     }
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+        for name, parameter in options_of(plugin.__mro__[1]).items():
+            options.setdefault(name, parameter)
+    return options
 
 
 def check_options(

@@ -9,8 +9,9 @@ from typing import Any
 import pluggy
 
 from aegis_core.errors import AegisError, blaming, nearest
-from aegis_core.plugin.contracts import Expert, Extractor, Gate, Indicator
+from aegis_core.plugin.contracts import Expert, Extractor, Gate
 from aegis_core.plugin.hooks import Hooks
+from aegis_core.plugin.indicator import Indicator
 
 KINDS = {"extractor": Extractor, "expert": Expert, "gate": Gate, "indicator": Indicator}
 

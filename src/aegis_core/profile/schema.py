@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
 
 from aegis_core.plugin.opinion import Severity
+from aegis_core.quality.settings import QualitySettings, RepairSettings
 
 
 class Use(BaseModel):
@@ -61,3 +62,5 @@ class Profile(BaseModel):
     gate: Use = Use(use="priority")
     labels: dict[str, Label] = {}
     training: Training = Training()
+    quality: QualitySettings = QualitySettings()
+    repair: RepairSettings | None = None  # of the training rows
