@@ -64,6 +64,12 @@ class NearestCentroid(Expert):
         weights /= sum(weights)
         return Opinion.from_probabilities(pd.DataFrame(weights.T, rows.index, list(self.classes)))
 
+    def explain(self, rows: pd.DataFrame) -> pd.DataFrame:
+        distances = self._distances(self._scaled(rows))
+        return pd.DataFrame(
+            distances.T, rows.index, [f"distance to {each}" for each in self.classes]
+        )
+
     def save(self, folder: Path) -> None:
         (folder / _FILE).write_text(self._learnt.model_dump_json() + "\n")
 
