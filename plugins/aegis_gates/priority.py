@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from aegis_core import Decision, Gate, Votes
+from aegis_gates.jury import Jury, admit_unknown
 
 
 class Priority(Gate):
@@ -31,8 +32,8 @@ class Priority(Gate):
         label = np.full(votes.rows, -1, np.int16)
         by = label.copy()
         confidence = np.full(votes.rows, np.inf, np.float32)
-        for name, vote in votes.experts.items():
-            if name in self.seconded.values():
+        for vote in Jury(votes).voices:
+            if (name := vote.name) in self.seconded.values():
                 continue
             own, certainty = vote.label, vote.confidence
             if name in self.seconded:
@@ -45,8 +46,8 @@ class Priority(Gate):
             takes |= self._replaces(votes.classes, label, own)
             np.copyto(label, own, where=takes)
             np.copyto(confidence, certainty, where=takes)
-            by[takes] = votes.number(name)
-        return Decision(label, confidence, by)
+            by[takes] = vote.number
+        return admit_unknown(Decision(label, confidence, by), votes)
 
     def _replaces(
         self, classes: tuple[str, ...], earlier: NDArray[np.int16], later: NDArray[np.int16]

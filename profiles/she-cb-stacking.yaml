@@ -1,0 +1,3 @@
+description: she-cb's experts under a logistic regression
+extends: she-cb
+gate: {use: stacking}
