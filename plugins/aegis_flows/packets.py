@@ -1,11 +1,11 @@
 """What a meter reads from one packet."""
 
-from aegis_core.capture import Packets, is_icmp
-from aegis_core.capture.records import ACK, G_PDU, ICMP, SCTP, SYN, TCP
-from aegis_core.kernels import Bytes, Record, inline, u8
+from aegis_core.capture import Packets, flow_side, is_icmp
+from aegis_core.capture.records import ACK, G_PDU, ICMP, SCTP, SYN, TCP, UDP
+from aegis_core.kernels import Bytes, Record, be16, inline, u8
 
 ETHERNET_HEADER = 14
-_ETHERNET = 1
+_ETHERNET, _DNS, _UNREACHABLE = 1, 53, 3
 _MOST_TAG_BYTES = 19  # anything longer before the IP header is a mirror's wrapper
 
 
@@ -73,6 +73,24 @@ def request_type(layer: Record) -> int:
     if layer.protocol == ICMP:
         return 8 if kind in (0, 8) else kind - 1 | 1 if 13 <= kind <= 18 else -1
     return 128 if is_icmp(layer) and kind in (128, 129) else -1
+
+
+@inline
+def exchange_of(data: Bytes, layer: Record) -> int:
+    """A number that an ICMP or DNS request shares with its reply alone. Otherwise 0."""
+    if not has_header(layer):
+        return 0
+    if not is_icmp(layer):
+        dns = layer.protocol == UDP and _DNS in (int(layer.source_port), int(layer.target_port))
+        return be16(data, layer.payload) if dns and layer.payload + 2 <= layer.payload_stop else 0
+    if request_type(layer) >= 0:
+        return int(request_type(layer) << 32 | layer.sequence)
+    # An error stands alone, by the port that it quotes.
+    quotes = layer.protocol == ICMP and layer.source_port == _UNREACHABLE
+    port = (
+        be16(data, layer.payload + 22) if quotes and layer.payload + 24 <= layer.payload_stop else 0
+    )
+    return int(~(flow_side(layer) << 32 | layer.source_port << 24 | layer.target_port << 16 | port))
 
 
 @inline

@@ -32,6 +32,7 @@ class FlowTable:
             buckets=np.zeros(2 << (capacity - 1).bit_length(), np.int32),
             counters=np.zeros(1, COUNTERS),
             paths=new_table(1 << 16, []),
+            datagrams=new_table(1 << 12, [("exchange", "i8")]),
         )
         self._closed: list[tuple[Records, Records]] = []
 

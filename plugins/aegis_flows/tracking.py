@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from aegis_core.capture import Packets, flow_key, flow_side, is_icmp, source_key, target_key
 from aegis_core.capture.records import ACK, FIN, GTP_U_PORT, RST, SYN, TCP, UDP
-from aegis_core.kernels import Record, Records, Table, claim, find, inline, kernel, mix
-from aegis_flows.packets import flags_of, has_header, is_answer, is_tunnelled, metered, request_type
+from aegis_core.kernels import Bytes, Record, Records, Table, claim, find, inline, kernel, mix
+from aegis_flows.packets import exchange_of, flags_of, is_answer, is_tunnelled, metered
 
 FORWARD, BACKWARD = 0, 1
 # What ends a TCP connection.
@@ -52,7 +52,7 @@ class Rules(NamedTuple):
     other_memory: int
     ending: int
     turns_answers: bool  # a connection first seen by an answer was opened by the other end
-    splits_icmp: bool  # each request with its reply is a connection, and so is each other type
+    splits_requests: bool  # in ICMP and DNS, each request with its reply is a connection
     keeps_lone_packets: bool
 
 
@@ -65,6 +65,7 @@ class Pool(NamedTuple):
     buckets: NDArray[np.int32]
     counters: Records
     paths: Table  # the pairs of nodes that have tunnels between them
+    datagrams: Table  # for each that came in fragments, the exchange that its first one named
 
 
 class Context(NamedTuple):
@@ -105,7 +106,9 @@ def track(
         if is_tunnelled(packets, index):
             hop = mix(target_key(salt, outer), packets.gtp[index].teid)
             network = context.network[index] + 1
-        key = mix(_key(rules, salt, layer), network)
+        key = mix(flow_key(salt, layer), network)
+        if rules.splits_requests:
+            key = mix(key, _exchange(pool, packets.data, layer))
         place = pool.buckets[key & len(pool.buckets) - 1]
         while place and pool.flows[place].key != key:
             place = pool.flows[place].next
@@ -166,13 +169,13 @@ def _is_part_of_tunnel(pool: Pool, outer: Record) -> bool:
 
 
 @inline
-def _key(rules: Rules, salt: int, layer: Record) -> int:
-    key = flow_key(salt, layer)
-    if not (rules.splits_icmp and is_icmp(layer) and has_header(layer)):
-        return key
-    if request_type(layer) >= 0:
-        return mix(mix(key, request_type(layer)), layer.sequence)
-    return mix(mix(key, ~(layer.source_port << 8 | layer.target_port)), flow_side(layer))
+def _exchange(pool: Pool, data: Bytes, layer: Record) -> int:
+    if not layer.fragment:
+        return exchange_of(data, layer)
+    datagram = pool.datagrams.entries[claim(pool.datagrams, mix(pool.paths.salt, layer.datagram))]
+    if not layer.fragment_offset:
+        datagram.exchange = exchange_of(data, layer)
+    return int(datagram.exchange)
 
 
 @inline

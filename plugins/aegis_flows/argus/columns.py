@@ -22,7 +22,7 @@ _HOPS = np.array([(1 << max(ttl - 1, 0).bit_length()) - ttl for ttl in range(256
 
 def measure(flows: Records, records: Records) -> dict[str, Any]:
     """Every column that 5G-NIDD has, in no order."""
-    seconds, tcp = records["last"] / MICROSECONDS, flows["protocol"] == TCP
+    seconds, tcp = (records["last"] - records["first"]) / MICROSECONDS, flows["protocol"] == TCP
     table = _side(records, FORWARD, "Src", seconds, tcp) | _side(
         records, BACKWARD, "Dst", seconds, tcp
     )
@@ -54,8 +54,9 @@ def _side(records: Records, side: int, name: str, seconds: Numbers, tcp: Numbers
     packets, size, tos, ttl = map(own, ("packets", "bytes", "tos", "ttl"))
     seen, letter, mean = own("seen") != 0, name[0].lower(), ratio(size, packets)
     spanned = own("reached") - own("counted_from") & 0xFFFFFFFF
-    # Argus keeps no window for a connection of one packet.
-    window = own("window") << own("scale")
+    # Argus has no window for a connection of one packet, nor for a flow of replies alone.
+    window = (own("window") << own("scale")) * records["several"]
+    has_window = tcp & (packets > 0) & (records["packets"][:, FORWARD] > 0)
     return {
         f"{letter}Tos": _where(seen, tos),
         f"{letter}DSb": _named(np.where(seen, tos >> 2, -1), CODE_POINTS),
@@ -69,8 +70,8 @@ def _side(records: Records, side: int, name: str, seconds: Numbers, tcp: Numbers
         f"{name}Loss": own("losses"),
         f"{name}Gap": _where(tcp, np.maximum(spanned - own("payload"), 0)),
         f"{name}Rate": ratio(np.maximum(packets - 1, 0), seconds),
-        f"{name}Win": _where(tcp & (packets > 0), window * records["several"]),
-        f"{name}TCPBase": _where(own("numbered") != 0, own("base")),
+        f"{name}Win": _where(has_window, window),
+        f"{name}TCPBase": _where(own("base") != 0, own("base")),
     }
 
 

@@ -65,11 +65,12 @@ class Argus(FlowExtractor):
             other_memory=30 * SECOND,
             ending=SYN_AFTER_FIN,
             turns_answers=True,
-            splits_icmp=True,
+            splits_requests=True,
             keeps_lone_packets=True,
         )
         return FlowTable(self._capacity, rules, meter.RECORD, meter.count)
 
     def describe(self, flows: Records, records: Records) -> dict[str, Any]:
-        columns = measure(flows, records)
-        return dict(zip(IDENTITY, ends_of(flows), strict=True)) | {n: columns[n] for n in MEASURES}
+        ends, columns = ends_of(flows), measure(flows, records)
+        ends = ends._replace(time=ends.time + records["first"].astype("m8[us]"))
+        return dict(zip(IDENTITY, ends, strict=True)) | {name: columns[name] for name in MEASURES}

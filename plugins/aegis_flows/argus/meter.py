@@ -14,7 +14,7 @@ from aegis_flows.packets import (
     metered,
     payload_size,
 )
-from aegis_flows.tracking import Steps
+from aegis_flows.tracking import FORWARD, Steps
 
 # What a TCP connection has shown, a bit for each. The highest is its state.
 REQUESTED, ACCEPTED, CONNECTED, FINISHED, RESET = 1, 2, 4, 8, 16
@@ -25,14 +25,14 @@ _WINDOW_SCALE = 3
 _COUNTS = [
     *((name, "i8", (2,)) for name in ("bytes", "payload")),
     *((name, "u4", (2,)) for name in ("packets", "losses")),
-    ("last", "i8"),
+    *((name, "i8") for name in ("first", "last")),
 ]
 RECORD = np.dtype(
     [
         *_COUNTS,
         ("sent_at", "i8", (2,)),
         *((name, "i8") for name in ("syn_ack", "ack_data")),
-        *((name, "u4", (2,)) for name in ("base", "reached", "counted_from")),
+        *((name, "u4", (2,)) for name in ("base", "reached", "counted_from", "data_end")),
         *((name, "u2", (2,)) for name in ("window", "vlan")),
         *((name, "u1", (2,)) for name in ("seen", "numbered", "tagged", "ttl", "tos", "scale")),
         *((name, "u1") for name in ("shown", "icmp_type", "icmp_code")),
@@ -54,6 +54,8 @@ def count(start: int, stop: int, packets: Packets, steps: Steps, records: Record
             _begin(record, steps.former[index] != 0)
         record.several |= record.seen[0] or record.seen[1]
         record.last = max(record.last, steps.age[index])
+        if side == FORWARD and not record.packets[FORWARD]:
+            record.first = record.last  # Argus does not time the replies that come before it
         record.packets[side] += 1
         if has_own_frame(packets, index):
             record.bytes[side] += frame.wire
@@ -71,10 +73,11 @@ def count(start: int, stop: int, packets: Packets, steps: Steps, records: Record
 
 @inline
 def _begin(record: Record, continued: bool) -> None:
-    record.continued, record.last = continued, 0
+    record.continued, record.first, record.last = continued, 0, 0
     for side in range(2):
         record.bytes[side] = record.payload[side] = record.packets[side] = record.losses[side] = 0
         record.counted_from[side] = record.reached[side]
+        record.base[side] = record.data_end[side] or record.base[side]
 
 
 @inline
@@ -87,6 +90,8 @@ def _follow_tcp(record: Record, side: int, data: Bytes, layer: Record, now: int)
         record.window[side] = 0 if flags & RST else layer.window
 
     end = layer.sequence + size + (flags & (SYN | FIN) != 0) & 0xFFFFFFFF
+    if size:
+        record.data_end[side] = layer.sequence + size
     if not record.numbered[side]:
         if layer.sequence or not record.several:
             record.numbered[side], record.reached[side] = 1, end

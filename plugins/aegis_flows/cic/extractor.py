@@ -52,7 +52,7 @@ class Cic(FlowExtractor):
             other_memory=_MEMORY,
             ending=dialect.ending,
             turns_answers=dialect.turns_answers,
-            splits_icmp=False,
+            splits_requests=False,
             keeps_lone_packets=dialect.keeps_lone_packets,
         )
         quirks = meter.Quirks(
