@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from aegis_core.plugin.contracts import LedgerExtractor as LedgerExtractor
     from aegis_core.plugin.contracts import Recognition as Recognition
     from aegis_core.plugin.contracts import Run as Run
+    from aegis_core.plugin.estimators import EstimatorExpert as EstimatorExpert
     from aegis_core.plugin.hooks import hookimpl as hookimpl
     from aegis_core.plugin.indicator import Dataset as Dataset
     from aegis_core.plugin.indicator import Defect as Defect
@@ -74,6 +75,7 @@ _HOMES = {
         "Recognition",
         "Run",
     ),
+    "plugin.estimators": ("EstimatorExpert",),
     "plugin.hooks": ("hookimpl",),
     "plugin.indicator": (
         "Dataset",
