@@ -3,4 +3,5 @@ unit: flow
 extractors: {cic: {}}
 experts:
   catboost: {use: catboost, learning_rate: 0.15}
+  novelty: {use: novelty}
 training: {folds: 1}

@@ -5,4 +5,4 @@ from aegis_core import hookimpl
 
 @hookimpl
 def aegis_experts() -> dict[str, str]:
-    return {}
+    return {"novelty": "aegis_novelty.expert:Novelty"}
