@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aegis_behaviour.slices import ANSWERING, MIDSTREAM, STRAY_FLAGS
+from aegis_behaviour.probes import recall
+from aegis_behaviour.slices import ANSWERING, MIDSTREAM, PROBE_PACKETS, STRAY_FLAGS
+from aegis_core import kernels
 from aegis_core.capture import SECOND
 from aegis_core.capture.records import ICMP, TCP, UDP
 from aegis_core.kernels import Peers, Records
@@ -17,10 +19,10 @@ from aegis_core.kernels import Peers, Records
 Table = dict[str, NDArray[Any]]
 
 _MOMENT = 0.05  # seconds added to every span, so that two close packets are not a huge rate
-_PROBE_PACKETS = 4
+_SERVICE_PORTS = 1024
 
 
-def describe(records: Records, due: NDArray[np.bool_]) -> Table:
+def describe(probes: kernels.Table, records: Records, due: NDArray[np.bool_]) -> Table:
     s = {name: records[name].copy() for name in records.dtype.names or ()}
     origin = s["first"].min(initial=np.iinfo(np.int64).max)
     first, last = (s["first"] - origin) / SECOND, (s["last"] - origin) / SECOND
@@ -54,6 +56,10 @@ def describe(records: Records, due: NDArray[np.bool_]) -> Table:
     endpoint = Peers(pair.keys, s["port"])
     sweep_hosts, service_sources = sweep.total(endpoint.leads), service.total(endpoint.leads)
     hosts = Peers(s["source"], s["target"])
+    pair_packets = pair.total(s["packets"])
+    typical_packets = target.total(pair_packets * s["packets"]) / target.total(s["packets"])
+    vain_ports, vain_hosts = np.zeros((2, len(records)), np.int64)
+    recall(probes, records, vain_ports, vain_hosts)
     columns = {
         "is_tcp": s["protocol"] == TCP,
         "is_udp": s["protocol"] == UDP,
@@ -61,7 +67,9 @@ def describe(records: Records, due: NDArray[np.bool_]) -> Table:
         "began_midstream": s["opening"] == MIDSTREAM,
         "began_with_stray_flags": s["opening"] == STRAY_FLAGS,
         "began_with_an_answer": s["opening"] == ANSWERING,
-        **{name: s[name] for name in ("established", "refused", "closed", "from_service")},
+        **{
+            name: s[name] for name in ("established", "refused", "closed", "from_service", "forged")
+        },
         **{
             name: s[name]
             for name in ("packets", "data_packets", "syns", "sent_bytes", "reply_bytes")
@@ -73,7 +81,12 @@ def describe(records: Records, due: NDArray[np.bool_]) -> Table:
         "reply_ratio": s["replies"] / np.maximum(s["sent_packets"], 1),
         "small_window_share": s["small_windows"] / np.maximum(s["packets"], 1),
         **among("pair", pair),
-        "pair_packets": pair.total(s["packets"]),
+        "pair_packets": pair_packets,
+        # Near 1 for the sources that load the target, and far from it for bystanders.
+        "pair_weight": pair_packets / typical_packets,
+        "pair_answer_ratio": pair.total(s["answers"]) / np.maximum(pair.total(s["messages"]), 1),
+        "pair_to_services": pair.total(s["port"] < _SERVICE_PORTS) / pair_slices,
+        "pair_vain_ports": np.bitwise_count(vain_ports.view(np.uint64)),
         "pair_ports": pair.total(endpoint.leads),
         "pair_flows_to_port": endpoint.total(flows),
         "pair_data_rate": pair.total(s["data_packets"]) / (pair.span(first, last) + _MOMENT),
@@ -85,11 +98,13 @@ def describe(records: Records, due: NDArray[np.bool_]) -> Table:
         "pair_other_connections": hosts.total(s["established"]) - pair.total(s["established"]),
         **among("sweep", sweep),
         "sweep_hosts": sweep_hosts,
+        "sweep_vain_hosts": np.bitwise_count(vain_hosts.view(np.uint64)),
         "sweep_density": sweep_hosts / sweep.distinct(s["neighbourhood"]),
         "source_hosts": source.total(pair_leads),
         "source_served": source.total(served) / source.total(),
         **among("target", target),
         "target_sources": target.total(pair_leads),
+        "target_sources_per_tunnel": target.total(pair_leads) / target.distinct(s["tunnel"]),
         "target_from_services": target.total(s["from_service"]) / target.total(),
         "target_mean_size": target.total(s["bytes"]) / np.maximum(target.total(s["packets"]), 1),
         "service_sources": service_sources,
@@ -104,7 +119,7 @@ def crowded(records: Records) -> NDArray[np.bool_]:
 
 
 def _is_barren(s: Table) -> NDArray[np.bool_]:
-    return np.where(s["protocol"] == TCP, s["sent_bytes"] == 0, s["sent_packets"] <= _PROBE_PACKETS)
+    return np.where(s["protocol"] == TCP, s["sent_bytes"] == 0, s["sent_packets"] <= PROBE_PACKETS)
 
 
 def _others_answered(s: Table, hosts: Peers, answered: NDArray[np.bool_]) -> NDArray[np.float64]:

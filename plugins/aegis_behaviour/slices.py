@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from aegis_behaviour.probes import note
 from aegis_core.capture import Packets, flow_key, flow_side, is_icmp, source_key, target_key
 from aegis_core.capture.records import ACK, FIN, ICMP, RST, SYN, TCP, UDP
 from aegis_core.kernels import (
@@ -26,6 +27,7 @@ from aegis_core.kernels import (
 
 # How a flow began, as far as the tap saw.
 ASKING, MIDSTREAM, STRAY_FLAGS, ANSWERING = range(4)
+PROBE_PACKETS = 4
 _SMALL_WINDOW = 256
 _SERVICE_PORTS = 1024
 
@@ -35,18 +37,18 @@ _LIFE = [
     ("reply_bytes", "i8"),
     ("sent_packets", "i4"),
     ("replies", "i4"),
+    ("messages", "i4"),  # packets with data
+    ("answers", "i4"),  # replies with data
     ("opening", "u1"),
     ("established", "?"),  # the opener acknowledged something
     ("refused", "?"),
     ("closed", "?"),
 ]
-FLOW = [*_LIFE, ("row", "i8"), ("place", "i4"), ("opener", "u1")]
+FLOW = [*_LIFE, ("row", "i8"), ("place", "i4"), ("opener", "u1"), ("fruitful", "?")]
 SLICE = [
     *_LIFE,
-    *(
-        (name, "i8")
-        for name in ("flow", "source", "target", "neighbourhood", "first", "last", "bytes")
-    ),
+    *((name, "i8") for name in ("flow", "tunnel", "source", "target", "neighbourhood", "host")),
+    *((name, "i8") for name in ("first", "last", "bytes")),
     *(
         (name, "i4")
         for name in ("packets", "data_packets", "syns", "small_windows", "longest", "shortest")
@@ -54,11 +56,13 @@ SLICE = [
     ("port", "u2"),
     ("protocol", "u1"),
     ("from_service", "?"),
+    ("forged", "?"),
 ]
 
 
 class Context(NamedTuple):
     ignored: NDArray[np.bool_]
+    forged: NDArray[np.bool_]
     network: NDArray[np.uint8]
     identity: NDArray[np.int64]  # tells apart subscribers who hold the same address
 
@@ -69,6 +73,7 @@ def cut(
     packets: Packets,
     context: Context,
     flows: Table,
+    probes: Table,
     page: Page,
     keys: NDArray[np.int64],
 ) -> int:
@@ -99,19 +104,27 @@ def cut(
         else:
             if not is_open(page, flow.place, flow.row):
                 flow.place, flow.row = enter(page, row), row
-                _describe(
-                    page.records[flow.place],
-                    layer,
-                    key,
-                    context.identity[index],
-                    flows.salt,
-                    moment,
-                )
+                piece = page.records[flow.place]
+                _describe(piece, layer, key, context.identity[index], flows.salt, moment)
+                piece.tunnel = tunnelled * mix(target_key(0, outers[index]), gtps[index].teid)
+                piece.forged = context.forged[index]
+                if not flow.sent_packets and flow.opening in (ASKING, STRAY_FLAGS):
+                    note(probes, piece, False)
             _count_sent(flow, page.records[flow.place], layer, moment)
             keys[index] = flow.row
         if flow.place:
             _carry_over(flow, page.records[flow.place])
+            if not flow.fruitful and flow.opening == ASKING and _is_fruitful(flow, layer):
+                flow.fruitful = True
+                note(probes, page.records[flow.place], True)
     return len(frames)
+
+
+@inline
+def _is_fruitful(flow: Record, layer: Record) -> bool:
+    if layer.protocol == TCP:
+        return bool(flow.messages)
+    return bool(flow.sent_packets > PROBE_PACKETS or (flow.answers and layer.protocol == UDP))
 
 
 @inline
@@ -144,10 +157,9 @@ def _begin(flow: Record, layer: Record, side: int, opening: int, moment: int) ->
         layer.target_port, _SERVICE_PORTS
     )
     flow.opener, flow.opening, flow.began = side ^ int(from_server), opening, moment
-    flow.sent_bytes = flow.reply_bytes = flow.sent_packets = flow.replies = flow.row = (
-        flow.place
-    ) = 0
-    flow.established = flow.refused = flow.closed = False
+    flow.sent_bytes = flow.reply_bytes = flow.sent_packets = flow.replies = 0
+    flow.messages = flow.answers = flow.row = flow.place = 0
+    flow.established = flow.refused = flow.closed = flow.fruitful = False
 
 
 @inline
@@ -155,6 +167,7 @@ def _count_reply(flow: Record, layer: Record) -> None:
     flow.refused |= layer.tcp_flags & RST != 0 and not flow.replies
     flow.closed |= layer.tcp_flags & (FIN | RST) != 0
     flow.replies += flow.replies < 1 << 30
+    flow.answers += layer.payload_length > 1 and flow.answers < 1 << 30  # one byte is a keep-alive
     flow.reply_bytes += layer.payload_length
 
 
@@ -174,6 +187,7 @@ def _count_sent(flow: Record, piece: Record, layer: Record, moment: int) -> None
         piece.shortest = min(piece.shortest, size) if piece.data_packets else size
         piece.longest = max(piece.longest, size)
         piece.data_packets += 1
+        flow.messages += flow.messages < 1 << 30
 
 
 @inline
@@ -183,6 +197,7 @@ def _describe(
     piece.flow, piece.first = flow, moment
     piece.source, piece.target = mix(source_key(salt, layer), identity), target_key(salt, layer)
     piece.neighbourhood = mix(layer.target_high, layer.target_low >> 8 if layer.version == 4 else 0)
+    piece.host = layer.target_low
     piece.protocol = (
         ICMP if is_icmp(layer) else layer.protocol if layer.protocol in (TCP, UDP) else 0
     )
@@ -195,4 +210,5 @@ def _carry_over(flow: Record, piece: Record) -> None:
     piece.began, piece.opening = flow.began, flow.opening
     piece.sent_bytes, piece.sent_packets = flow.sent_bytes, flow.sent_packets
     piece.reply_bytes, piece.replies = flow.reply_bytes, flow.replies
+    piece.messages, piece.answers = flow.messages, flow.answers
     piece.established, piece.refused, piece.closed = flow.established, flow.refused, flow.closed

@@ -31,11 +31,12 @@ def simulate(
     signalling: bool | None = None,
     loss: float | None = None,
     applications: Sequence[str] | None = None,
+    packets: int | None = None,
 ) -> Truth:
     """Write a pcap of benign traffic and these attacks. What is None is drawn from the seed.
 
-    `loss` is the share of packets that the tap misses. Crowds and attacks may bring subscribers
-    of their own, beyond `subscribers`.
+    `loss` is the share that the tap misses, and `packets` about how many the applications send.
+    Crowds and attacks may bring subscribers of their own, beyond `subscribers`.
     """
     _check_names("attack", attacks, ATTACKS)
     _check_names("application", applications or (), APPLICATIONS)
@@ -51,7 +52,8 @@ def simulate(
 
     world = World(dice, core, subscribers, seconds, signalling)
     world.populate(subscribers)
-    add_applications(world, dice.count(24_000, 80_000), applications)
+    budget = dice.count(24_000, 80_000)
+    add_applications(world, budget if packets is None else packets, applications)
     plots = [Plot(world, index) for index in range(len(attacks))]
     for kind, plot in zip(attacks, plots, strict=True):
         ATTACKS[kind].run(plot)

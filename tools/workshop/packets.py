@@ -47,10 +47,23 @@ def udp(source: str, target: str, source_port: int, port: int, data: bytes) -> b
 
 
 def tcp(
-    source: str, target: str, source_port: int, port: int, flags: int, seq: int = 1, ack: int = 0
+    source: str,
+    target: str,
+    source_port: int,
+    port: int,
+    flags: int,
+    seq: int = 1,
+    ack: int = 0,
+    data: bytes = b"",
+    window: int = 64240,
 ) -> bytes:
-    head = struct.pack("!HHIIBBHHH", source_port, port, seq, ack, 0x50, flags, 64240, 0, 0)
-    return _summed(source, target, TCP, head, 16)
+    head = struct.pack("!HHIIBBHHH", source_port, port, seq, ack, 0x50, flags, window, 0, 0)
+    return _summed(source, target, TCP, head + data, 16)
+
+
+def ping(source: str, target: str, number: int, size: int = 56, reply: bool = False) -> bytes:
+    kind, rest = bytes([0 if reply else 8, 0]), struct.pack("!HH", 1, number & 0xFFFF) + bytes(size)
+    return ip(source, target, ICMP, kind + checksum(kind + rest) + rest)
 
 
 def fragment(packet: bytes, start: int, stop: int | None = None) -> bytes:

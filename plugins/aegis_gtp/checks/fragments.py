@@ -2,11 +2,19 @@
 
 from functools import partial
 
+import numpy as np
+from numpy.typing import NDArray
+
 from aegis_core import Finding
 from aegis_core.capture.records import OVERLAPPING, TINY
-from aegis_gtp.checks.base import Checked, Checks, Facts
+from aegis_gtp.checks.base import Checked, Checks, Facts, Mask
 
 _fragmented = partial(Finding, "fragmented", 0.97, severity="medium")
+
+
+def _mostly(unfinished: NDArray[np.float64], datagrams: NDArray[np.float64]) -> Mask:
+    """A tap that loses one packet in ten leaves half of six-part datagrams unfinished."""
+    return (unfinished >= 4 + 0.7 * datagrams) | (unfinished == datagrams) & (datagrams >= 5)
 
 
 class FragmentChecks(Checks):
@@ -14,13 +22,14 @@ class FragmentChecks(Checks):
 
     unit = "datagram"
     classes = ("fragmented",)
+    genuine = "from_node"
     shown = ("fragments", "link_datagrams", "link_unfinished")
 
     def checks(self, row: Facts) -> Checked:
-        # A tap that loses one packet in ten leaves a fifth of two-part datagrams unfinished.
-        abandoned = ~row.complete & (row.link_unfinished >= 4 + 0.5 * row.link_datagrams)
-        abandoned |= (
-            ~row.complete & (row.link_unfinished == row.link_datagrams) & (row.link_datagrams >= 5)
+        abandoned = row.unfinished & (
+            _mostly(row.link_unfinished, row.link_datagrams)
+            | _mostly(row.sender_unfinished, row.sender_datagrams)
+            | _mostly(row.unusual_unfinished, row.unusual_datagrams)
         )
         for check, reason, failed in (
             (

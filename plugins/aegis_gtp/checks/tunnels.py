@@ -1,6 +1,9 @@
 """Checks on what is sent into tunnels. A tunnel that is merely unknown is never accused."""
 
+from dataclasses import replace
 from functools import partial
+
+import numpy as np
 
 from aegis_core import Finding
 from aegis_gtp.checks.base import Checked, Checks, Facts, Mask
@@ -13,6 +16,7 @@ TEID_ZERO = _invalid("teid_zero", "G-PDUs on TEID 0, which no node had signalled
 RELEASED = _invalid(
     "released_tunnel", "G-PDUs long after their session was released", fight="FGT1499.504"
 )
+RELEASED_BY_SUBSCRIBER = replace(RELEASED, outer=False)
 REFUSED = _invalid(
     "refused_teid", "G-PDUs go on although Error Indications say that the TEID does not exist"
 )
@@ -38,48 +42,69 @@ class TunnelChecks(Checks):
     shown = ("teid", "packets", "basis", "tunnel_errors", "link_tunnels")
 
     def checks(self, row: Facts) -> Checked:
-        open_ = ~row.explained
-        yield TEID_ZERO, open_ & (row.kind == doubts.TEID_ZERO)
+        def open_(kind: int) -> Mask:
+            return (row.kind == kind) & ~row.explained  # type: ignore[no-any-return]
+
+        yield TEID_ZERO, open_(doubts.TEID_ZERO)
+        yield from self._unknown_tunnels(row, open_(doubts.UNKNOWN_TUNNEL))
+
+        released, foreign = open_(doubts.RELEASED_TUNNEL), open_(doubts.FOREIGN_SOURCE)
+        stranger = open_(doubts.FOREIGN_SENDER) & ~row.sender_genuine
+        # Some guesses hit. They belong to the search, and the tunnel's subscriber is innocent.
+        searching = (row.band_odd >= _MOST_BEARERS) & (row.packets <= 3) & (row.tunnel_sources < 3)
+        hit = (foreign | released) & (searching | (row.source_tunnels >= _MOST_BEARERS))
+        yield GUESSED, hit | stranger & (row.link_lone + row.source_tunnels >= _MOST_BEARERS)
 
         # A TEID may be given out again in signalling that the tap missed.
         not_reused = row.same_owner | (row.tunnel_errors > 0) | row.signalling_complete
-        yield RELEASED, open_ & (row.kind == doubts.RELEASED_TUNNEL) & ~row.answered & not_reused
+        released &= ~row.answered & not_reused & ~row.restarted
+        yield RELEASED, released & row.downlink
+        yield RELEASED_BY_SUBSCRIBER, released
 
-        unknown = open_ & (row.kind == doubts.UNKNOWN_TUNNEL)
-        yield from self._unknown_tunnels(row, unknown)
+        yield from self._foreign_sources(row, foreign & (row.regular_continued | ~row.restarted))
 
-        foreign = open_ & (row.kind == doubts.FOREIGN_SOURCE)
+        no_handover = row.regular_continued | row.regular_visible & (row.tunnel_doubted >= 3)
+        yield INJECTED, stranger & no_handover
+
+    def _foreign_sources(self, row: Facts, foreign: Mask) -> Checked:
         stolen = row.source_held_elsewhere & (
             row.by_signalling | row.regular_continued | (row.owner_packets > 2) & ~row.answered
         )
         yield STOLEN_SOURCE, foreign & stolen
-        # An address that the network answers through this tunnel is routed behind the subscriber.
+        # An address that the network answers through this tunnel is routed behind the subscriber,
+        # or is that of the tunnel's next subscriber.
         unrouted = ~row.answered | row.answered_elsewhere
-        owner_known = row.tunnel_answered | (row.owner_packets >= 20)
+        signalled = row.by_signalling & (unrouted | row.regular_continued)
+        owner_known = row.tunnel_answered | (row.owner_packets >= 10)
         not_reused = row.regular_continued | (row.tunnel_sources >= 3)
-        yield FOREIGN_SOURCE, foreign & (row.by_signalling | unrouted & owner_known & not_reused)
-
-        stranger = open_ & (row.kind == doubts.FOREIGN_SENDER) & ~row.sender_genuine
-        no_handover = row.regular_continued | row.regular_visible & (row.tunnel_doubted >= 3)
-        yield INJECTED, stranger & no_handover
+        yield FOREIGN_SOURCE, foreign & (signalled | unrouted & owner_known & not_reused)
 
     def _unknown_tunnels(self, row: Facts, unknown: Mask) -> Checked:
         lone = unknown & (row.tunnel_packets <= 3)
-        unproven = unknown & ~row.tunnel_answered
+        unproven = unknown & ~row.tunnel_answered | lone
         # A gateway goes on sending for a while to a base station that has let the subscriber go.
-        refused = (unproven | lone) & (row.tunnel_errors > 0) & ~(row.downlink & row.sender_in_use)
+        refused = unproven & (row.tunnel_errors > 0) & ~(row.downlink & row.sender_in_use)
+        refused &= ~(row.restarted & row.sender_in_use)
         persists = (row.tunnel_errors >= 3) & (row.seconds > 2) | (row.tunnel_errors >= 20)
-        yield REFUSED, refused & (persists | (row.link_refused >= 5))
+        # A busy node always has a few packets in flight to tunnels that have just gone.
+        commonplace = row.sender_in_use & (row.band_odd < 5) & (row.link_refused < 25)
+        many = (row.link_refused >= 5) & (row.link_refused >= row.link_tunnels / 50) & ~commonplace
+        yield REFUSED, refused & (persists | many)
 
         # A downlink gets a new TEID each time that the subscriber wakes, but not every second.
         too_many = (row.subscriber_tunnels >= _MOST_BEARERS) & (
             ~row.downlink | (row.subscriber_tunnels >= row.subscriber_seconds / 3)
         )
-        yield GUESSED, (unproven | lone) & too_many
+        in_real_use = row.tunnel_packets > np.maximum(3, 3 * row.subscriber_mean_packets)
+        yield GUESSED, unproven & too_many & ~in_real_use
 
-        nearly_all = row.link_lone >= 0.9 * row.link_tunnels
-        swept = (row.link_in_step >= 20) & (row.link_in_step >= 0.8 * row.link_lone)
-        guessed = (
-            (row.link_lone >= 25) & nearly_all & (~row.sender_genuine | (row.watched_seconds >= 5))
-        )
-        yield GUESSED, lone & (swept & nearly_all | guessed | (row.link_refused >= 25) & nearly_all)
+        nobodys = (row.band_odd >= _MOST_BEARERS) & (row.band_odd >= 0.5 * row.band_lone)
+        yield GUESSED, lone & nobodys & (row.odd | ~row.sender_genuine)
+
+        # Quiet tunnels with likely subscribers are ordinary, unless a sender has nothing else.
+        nearly_all = (row.link_lone >= 25) & (row.link_lone >= 0.9 * row.link_tunnels)
+        alone = ~row.sender_genuine & row.receiver_receives & (row.receiver_newcomers <= 3)
+        swept = row.link_in_step >= 0.8 * row.link_lone
+        would_show = row.two_way | swept | (row.watched_seconds >= 5)
+        denied = (row.link_refused >= 25) & ~row.restarted & ~row.downlink
+        yield GUESSED, lone & nearly_all & (alone & would_show | denied)

@@ -80,7 +80,10 @@ def _read_elements(data: Bytes, at: int, stop: int, end: int, salt: int, message
         instance, size = u8(data, at + 3) & 15, after - body
         at = after
         if kind == _F_TEID:
-            present |= _read_endpoint(data, body, size, not (inside or instance), salt, message)
+            # On S5 and S8, a PGW names itself in the second instance, and leaves out the first.
+            gateway = message.is_response and instance == 1 and not message.own_id
+            is_sender = not inside and (gateway or not instance)
+            present |= _read_endpoint(data, body, size, is_sender, salt, message)
         elif not size:
             continue
         elif kind == _EBI:

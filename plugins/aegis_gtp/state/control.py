@@ -71,7 +71,7 @@ def _follow_request(state: State, message: Record, content: int, sender: int, re
             return int(earlier.row)
     reuses_number = recent and request.digest != content and now.moment - request.moment < SECOND
     key = sessions.session_named(state, message, receiver) if message.action != m.SETUP else 0
-    state.asked[slot] = message
+    state.asked[slot], now.session = message, key
     request.moment, request.digest, request.session, request.settled = (
         now.moment,
         content,
@@ -101,7 +101,7 @@ def _describe(state: State, message: Record, key: int, doubt: Record) -> None:
     doubt.protocol = message.protocol
     doubt.value = message.imsi or message.id
     doubt.incomplete = message.fault == m.MISSING_ELEMENT
-    doubt.takes_over = message.own_node != 0
+    doubt.takes_over, doubt.addressed = message.own_node != 0, message.id != 0
     doubt.stranger = (
         session.opened_at != 0 and not session.released_at and not is_peer(session, doubt.sender)
     )
@@ -116,7 +116,11 @@ def _describe(state: State, message: Record, key: int, doubt: Record) -> None:
 
     rival = sessions.session_of_imsi(state, message.imsi)
     if message.imsi and is_live(rival) and not (message.handover or is_peer(rival, doubt.sender)):
-        doubt.rival, doubt.basis = rival.key, rival.basis
+        same_gateway = is_peer(rival, doubt.receiver)
+        # One attachment is set up hop by hop, within moments.
+        if same_gateway or message.action != m.SETUP or now.moment - rival.opened_at > 2 * SECOND:
+            doubt.rival, doubt.basis = rival.key, rival.basis
+            doubt.same_service = same_gateway and (message.apn == rival.apn or not message.apn)
 
 
 @inline
@@ -168,6 +172,7 @@ def _follow_response(state: State, message: Record, client: int, server: int) ->
     elif peek(state.sessions, key).opened_at and message.outcome:
         session = peek(state.sessions, key)
         session.unsure, session.claimant = message.outcome == m.NO_SUCH_SESSION, 0
+    now.session = key
     place = entry_of(state.doubts, request.doubt)
     if place:
         doubt = state.doubts.records[place]

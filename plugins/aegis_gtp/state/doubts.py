@@ -6,19 +6,9 @@ The packets that raise the same doubt share one record in a ledger. Every reques
 from aegis_core.kernels import Record, claim, enter, inline, is_open, kernel, mix
 from aegis_gtp.state.tables import State
 
-KINDS = (
-    "none",
-    "unknown_tunnel",
-    "teid_zero",
-    "released_tunnel",
-    "foreign_source",
-    "foreign_sender",
-    "error_on_live_tunnel",
-    "request",
-)
-UNKNOWN_TUNNEL, TEID_ZERO, RELEASED_TUNNEL, FOREIGN_SOURCE, FOREIGN_SENDER, ERROR, REQUEST = range(
-    1, 8
-)
+UNKNOWN_TUNNEL, TEID_ZERO, RELEASED_TUNNEL, FOREIGN_SOURCE, FOREIGN_SENDER = range(1, 6)
+# An Error Indication about a live tunnel; one about any other, from a node that has none.
+ERROR, STRAY_ERROR, REQUEST = range(6, 9)
 
 DOUBT = [
     *((name, "i8") for name in ("sender", "receiver", "first", "last")),
@@ -27,6 +17,9 @@ DOUBT = [
     ("other", "i8"),  # who is wronged, or what is named: see where each kind is raised
     ("value", "i8"),  # the TEID; for a request, the IMSI or else the header's id
     ("rival", "i8"),  # the live session of the IMSI that a request names
+    ("session", "i8"),  # the tunnel's, when an Error Indication denied it
+    ("source", "i8"),  # the inner addresses, as a subscriber would own them
+    ("target", "i8"),
     ("answered_in", "i8"),  # the tunnel that carried the answer
     ("basis", "i8"),
     ("packets", "i4"),
@@ -44,6 +37,9 @@ DOUBT = [
     ("incomplete", "?"),  # a mandatory element is missing
     ("takes_over", "?"),  # the request names its sender as the session's new peer
     ("reuses_number", "?"),
+    ("addressed", "?"),  # the request's header names a session
+    ("same_service", "?"),  # it goes to the rival's gateway, for the rival's APN
+    ("housekeeping", "?"),  # the inner packet has an address that is anyone's to use
     ("needs_follow_up", "?"),  # the session cannot carry traffic until it is modified
 ]
 

@@ -219,7 +219,7 @@ def _learn(state: State, key: int, message: Record, request: Record) -> None:
             holder = peek(state.sessions, owner)
             old = peek(state.tunnels, holder.downlink)
             if old.session == owner and old.key != tunnel.key and old.signalled_at != now.moment:
-                old.ended_at = now.moment
+                old.ended_at = holder.moved_at = now.moment
             holder.downlink, holder.radio = tunnel.key, message.node[index]
 
 

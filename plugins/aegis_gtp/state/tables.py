@@ -30,7 +30,7 @@ TUNNEL = [
     ("ipv6_low", "i8"),
     ("former", "i8"),  # the address, or prefix, of whoever had the tunnel before
     *_fields("i8", "first_source first_target"),
-    *_fields("i8", "seen owned_since owner_seen signalled_at replied_at"),
+    *_fields("i8", "seen owned_since owner_seen signalled_at replied_at moved_at"),
     ("ended_at", "i8"),  # by a handover, or because the subscriber went idle
     ("basis", "i8"),  # the row of the message that set it up
     *_fields("i4", "packets owner_packets errors"),
@@ -52,7 +52,7 @@ SESSION = [
     ("downlink", "i8"),  # its newest downlink tunnel
     ("radio", "i8"),  # the node of that tunnel
     ("uplink_sender", "i8"),
-    *_fields("i8", "opened_at released_at dropped_at uplink_at"),
+    *_fields("i8", "opened_at released_at dropped_at uplink_at moved_at"),
     ("basis", "i8"),
     ("apn", "i4"),
     *_fields("u2", "bearers default_bearer dropped"),  # a bit for each
@@ -101,6 +101,7 @@ TOTALS = np.dtype(
     _fields(
         "i8",
         "row moment first_moment signalled_at "  # the packet in hand; the first; the last message
+        "session "  # the one that the last message was about
         "user_packets unsignalled_packets control_messages cut_messages orphan_responses "
         "radio_signalling answered_flows",
     )

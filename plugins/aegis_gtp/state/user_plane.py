@@ -1,7 +1,7 @@
 """Hold each GTP-U message against what is known of its tunnel."""
 
 from aegis_core.capture import SECOND, is_private
-from aegis_core.kernels import Record, claim, inline, kernel, mix, peek
+from aegis_core.kernels import Record, claim, has_evicted, inline, kernel, mix, peek
 from aegis_gtp.signalling.message import DOWNLINK, FORWARDING, UPLINK
 from aegis_gtp.state import doubts, owners
 from aegis_gtp.state.doubts import raise_doubt
@@ -10,6 +10,7 @@ from aegis_gtp.state.tables import GRACE, State
 
 _ESTABLISHED = 8  # packets
 _MOVED_AFTER = 2 * SECOND
+_LEFT_AFTER = 30 * SECOND
 
 
 @inline
@@ -33,8 +34,8 @@ def follow_g_pdu(
     sender: int,
     receiver: int,
     relayed: bool,
-) -> tuple[int, bool]:
-    """Return the row of the packet's doubt (or 0), and whether its inner source is foreign."""
+) -> tuple[int, bool, bool]:
+    """Return the packet's doubt (or 0), and whether its inner source or its sender is foreign."""
     now = state.totals[0]
     session = peek(state.sessions, tunnel.session) if tunnel.session else state.sessions.entries[0]
     released = released_at(tunnel, session)
@@ -45,15 +46,21 @@ def follow_g_pdu(
     if inner.version and not tunnel.sure:
         owners.find_direction(state, tunnel, gtp, inner, sender, receiver)
 
-    doubt = 0
     if not gtp.teid and not tunnel.signalled_at:
-        doubt = raise_doubt(state, doubts.TEID_ZERO, sender, receiver, tunnel.key, 0).row
-    elif released and now.moment - released > GRACE:
+        return (
+            raise_doubt(state, doubts.TEID_ZERO, sender, receiver, tunnel.key, 0).row,
+            False,
+            False,
+        )
+    doubt = 0
+    if released and now.moment - released > GRACE:
         doubt = _doubt_released(state, tunnel, session, gtp, inner, sender, receiver)
     elif sender != tunnel.sender and tunnel.direction != FORWARDING:
         doubt = _doubt_sender(state, tunnel, session, gtp, sender, receiver)
     if doubt:
-        return doubt, False
+        # Without signalling, a sender that outlasts the regular one has taken over from it.
+        remembered = tunnel.session != 0 or now.moment - tunnel.seen < _LEFT_AFTER
+        return doubt, False, remembered and sender != (tunnel.sender or session.radio)
 
     tunnel.seen = now.moment
     if tunnel.packets <= 2 * _ESTABLISHED or tunnel.packets % 256 == 0:
@@ -63,14 +70,24 @@ def follow_g_pdu(
         own = owners.is_own_source(state, tunnel, session, inner)
         if not own and (proven or (tunnel.owner_packets > 2 and not tunnel.errors)):
             doubt = _doubt_source(state, tunnel, session, gtp, inner, sender, receiver)
-        elif session.opened_at:
+        elif session.opened_at and not released:
             session.uplink_at, session.uplink_sender = now.moment, sender
     foreign = doubt != 0
     if not (doubt or proven):
         unknown = raise_doubt(state, doubts.UNKNOWN_TUNNEL, sender, receiver, tunnel.key, 0)
         unknown.value, unknown.other = gtp.teid, _subscriber_side(tunnel, inner)
+        _note_inner(unknown, inner)
         doubt = unknown.row
-    return doubt, foreign
+    return doubt, foreign, False
+
+
+@inline
+def _note_inner(doubt: Record, inner: Record) -> None:
+    doubt.source, doubt.target = owners.source_word(inner), owners.target_word(inner)
+    doubt.housekeeping = inner.version != 0 and (
+        owners.is_anyones(doubt.source, inner.version)
+        or owners.is_anyones(doubt.target, inner.version)
+    )
 
 
 @inline
@@ -116,6 +133,7 @@ def _doubt_released(
         same,
         session.key,
     )
+    _note_inner(doubt, inner)
     return int(doubt.row)
 
 
@@ -125,10 +143,13 @@ def _doubt_sender(
 ) -> int:
     """A new sender is a handover, unless it turns out to be no node of this network."""
     node = peek(state.nodes, sender)
-    expected = tunnel.sender or (
-        session.radio if tunnel.direction == UPLINK and is_live(session) else 0
-    )
+    # If the session's uplink already flows elsewhere, this tunnel is a later hop of it.
+    first_hop = tunnel.direction == UPLINK and is_live(session) and not session.uplink_at
+    expected = tunnel.sender or (session.radio if first_hop else 0)
     if not expected or expected == sender or node.carries or node.receives or node.signalled:
+        if tunnel.sender:
+            tunnel.moved_at = state.totals[0].moment
+            _vouch(state, tunnel, session, sender, receiver)
         tunnel.sender = sender
         return 0
     if not (tunnel.session or tunnel.answered or tunnel.packets > _ESTABLISHED) or (
@@ -155,20 +176,26 @@ def _doubt_source(
     signalled = is_live(session) and owners.names_addresses(session)
     # Many sources and one target: unless they are private, this is likelier a downlink.
     unclear = not (signalled or tunnel.sure) and owners.target_word(inner) == tunnel.first_target
-    if unclear and not is_private(inner.source_high, inner.source_low):
+    settled = tunnel.answered and tunnel.owner_packets >= _ESTABLISHED and tunnel.ipv4 != 0
+    settled = settled and is_private(0, tunnel.ipv4)
+    if unclear and not (settled or is_private(inner.source_high, inner.source_low)):
         return 0
     doubt = raise_doubt(state, doubts.FOREIGN_SOURCE, sender, receiver, tunnel.key, word)
     doubt.value, doubt.basis, doubt.by_signalling = gtp.teid, tunnel.basis, signalled
     doubt.other = tunnel.ipv4 if inner.version == 4 else tunnel.ipv6
     doubt.owner_packets = tunnel.owner_packets
+    _note_inner(doubt, inner)
     # The network routes answers to it, and the owner has fallen silent: the TEID was used again.
-    elsewhere = peek(state.tunnels, owners.holder_of(state, word)).owner_seen > doubt.first - GRACE
-    if (
-        doubt.answered
-        and not (signalled or elsewhere)
-        and now.moment - tunnel.owner_seen > _MOVED_AFTER
-    ):
-        owners.adopt(state, tunnel, inner)
+    silence = now.moment - max(tunnel.owner_seen, tunnel.signalled_at)
+    if doubt.answered and silence > (_LEFT_AFTER if signalled else _MOVED_AFTER):
+        holder = peek(state.tunnels, owners.holder_of(state, word))
+        answering = peek(state.tunnels, doubt.answered_in)
+        rightly_routed = not signalled or answering.session in (0, tunnel.session)
+        if rightly_routed and holder.owner_seen <= doubt.first - GRACE:
+            if signalled:
+                session.unsure = True
+                session.imsi = session.apn = session.ipv4 = session.ipv6 = 0
+            owners.adopt(state, tunnel, inner)
     return int(doubt.row)
 
 
@@ -176,15 +203,19 @@ def _doubt_source(
 def follow_error(state: State, message: Record, sender: int, receiver: int) -> int:
     """An Error Indication says that the tunnel in `message` does not exist."""
     now, tunnel = state.totals[0], peek(state.tunnels, message.tunnel[0])
-    if not tunnel.key:
-        return 0
     session = peek(state.sessions, tunnel.session)
-    tunnel.errors += 1
+    if tunnel.key:
+        tunnel.errors += 1
     live = is_live(session) if tunnel.session else tunnel.answered
     if not live or tunnel.ended_at or released_at(tunnel, session):
-        return 0
+        if peek(state.nodes, sender).receives or has_evicted(state.tunnels):
+            return 0
+        stray = raise_doubt(state, doubts.STRAY_ERROR, sender, receiver, 0, receiver)
+        stray.unprompted += not tunnel.key or sender != message.node[0]
+        return int(stray.row)
     doubt = raise_doubt(state, doubts.ERROR, sender, receiver, tunnel.key, 0)
     doubt.stranger, doubt.basis = sender != message.node[0], tunnel.basis
+    doubt.session = tunnel.session
     prompted = abs(now.moment - tunnel.seen) <= SECOND
     doubt.unprompted += not prompted and peek(state.nodes, message.node[0]).receives
     return int(doubt.row)

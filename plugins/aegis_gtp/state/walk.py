@@ -32,7 +32,9 @@ class Output(NamedTuple):
     downlink: NDArray[np.bool_]
     signalled: NDArray[np.bool_]
     control: NDArray[np.bool_]  # a sound GTP-C or PFCP message
-    from_node: NDArray[np.bool_]
+    from_node: NDArray[np.bool_]  # said only of violations and outer fragments
+    intruder: NDArray[np.bool_]  # its sender is not the node that feeds the tunnel
+    forged: NDArray[np.bool_]  # that, or its inner source is not the subscriber's
     subscriber_high: NDArray[np.int64]
     subscriber_low: NDArray[np.int64]
     imsi_digits: NDArray[np.int64]  # after a leading 1, which keeps their zeros
@@ -55,9 +57,11 @@ def walk(
         outer, gtp, inner = outers[index], gtps[index], inners[index]
         now.row, now.moment = first_row + index, frames[index].moment
         now.first_moment = now.first_moment or now.moment
+        sender, receiver = source_key(salt, outer), target_key(salt, outer)
+        if outer.fragment:
+            out.from_node[index] = _is_node(state, sender)
         if not outer.version or (outer.fragment and not outer.completes):
             continue
-        sender, receiver = source_key(salt, outer), target_key(salt, outer)
         if gtp.present and gtp.message_type == r.G_PDU and gtp.fault in (0, r.BAD_INNER):
             _g_pdu(state, data, outer, gtp, inner, sender, receiver, out, index)
         else:
@@ -65,15 +69,32 @@ def walk(
             if pairing.repeats(state, seen, outer, 0, 0, 0):
                 out.repeat_of[index] = seen.row
             else:
-                messages = now.control_messages
+                messages, now.session = now.control_messages, 0
                 out.violation[index], out.doubt[index] = _other(
                     state, data, outer, gtp, sender, receiver
                 )
-                out.control[index] = now.control_messages > messages
+                if now.control_messages > messages:
+                    _note_control(state, out, index)
         if out.violation[index]:
-            node = peek(state.nodes, sender)
-            out.from_node[index] = node.carries or node.serves or node.signalled or node.answers
+            out.from_node[index] = _is_node(state, sender)
     return len(frames)
+
+
+@inline
+def _note_control(state: State, out: Output, index: int) -> None:
+    """Say which subscriber a control message is about."""
+    message, session = state.messages[1], peek(state.sessions, state.totals[0].session)
+    out.control[index] = True
+    out.imsi_digits[index], out.apn[index] = message.imsi or session.imsi, session.apn
+    out.subscriber_low[index] = session.ipv4 or message.ipv4
+    if not out.subscriber_low[index]:
+        out.subscriber_high[index] = session.ipv6 or message.ipv6
+
+
+@inline
+def _is_node(state: State, key: int) -> bool:
+    node = peek(state.nodes, key)
+    return bool(node.carries or node.serves or node.signalled or node.answers)
 
 
 @inline
@@ -90,16 +111,18 @@ def _g_pdu(
 ) -> None:
     tunnel = user_plane.tunnel_of(state, receiver, gtp.teid)
     if not inner.version:
-        doubt, foreign = user_plane.follow_g_pdu(state, tunnel, gtp, inner, sender, receiver, False)
+        doubt, foreign, intruder = user_plane.follow_g_pdu(
+            state, tunnel, gtp, inner, sender, receiver, False
+        )
     else:
         seen = pairing.sighting_of(state, data, inner)
         relayed = seen.tunnel != 0 and seen.tunnel != tunnel.key
         repeat = pairing.repeats(state, seen, inner, tunnel.key, sender, receiver)
         if repeat and seen.doubled:
-            doubt, foreign = 0, False
+            doubt, foreign, intruder = 0, False, False
         else:
             relayed = relayed and repeat
-            doubt, foreign = user_plane.follow_g_pdu(
+            doubt, foreign, intruder = user_plane.follow_g_pdu(
                 state, tunnel, gtp, inner, sender, receiver, relayed
             )
             if not relayed:
@@ -112,7 +135,7 @@ def _g_pdu(
     elif inner.version and _is_nested(data, inner):
         out.violation[index] = NESTED
     tunnel.carries_ip |= inner.version != 0 and not gtp.fault
-    out.doubt[index] = doubt
+    out.doubt[index], out.intruder[index], out.forged[index] = doubt, intruder, foreign or intruder
     out.signalled[index] = tunnel.signalled_at != 0
     out.uplink[index], out.downlink[index] = (
         tunnel.direction == m.UPLINK,
@@ -155,11 +178,11 @@ def _should_be_ip(data: Bytes, outer: Record, gtp: Record, tunnel: Record, sessi
         return False
     if session.ipv4 or session.ipv6 or tunnel.carries_ip:
         return True
-    return bool(
-        gtp.payload_length >= 20
-        and gtp.payload + 2 <= outer.payload_stop
-        and be16(data, gtp.payload) == 0x4500
-    )
+    at = gtp.payload
+    if gtp.payload_length < 20 or at + 10 > outer.payload_stop:
+        return False
+    fits = be16(data, at + 2) == gtp.payload_length and u8(data, at + 9) in (r.ICMP, r.TCP, r.UDP)
+    return bool(fits or be16(data, at) == 0x4500)
 
 
 @inline
@@ -173,8 +196,13 @@ def _is_nested(data: Bytes, inner: Record) -> bool:
     protocol, end = frame_message(data, inner.payload, port)
     datagram_end = inner.payload + inner.udp_length - 8
     bundled = protocol != m.GTP_V1 and u8(data, inner.payload) & (16 if protocol == m.GTP_V2 else 4)
+    miscounted = 4  # an optional field that the sender forgot, and that a gateway may forgive
     return bool(
-        protocol and (end == datagram_end or (bundled and inner.payload + 8 <= end < datagram_end))
+        protocol
+        and (
+            abs(end - datagram_end) <= miscounted
+            or (bundled and inner.payload + 8 <= end < datagram_end)
+        )
     )
 
 
@@ -192,6 +220,7 @@ def _other(
             return gtp.fault, 0
         state.messages[1] = state.messages[0]
         if gtp.message_type == r.ERROR_INDICATION:
+            message.own_node = sender  # unless it names another
             read_gtpv1(data, at, stop, min(end, at + 8 + be16(data, at + 2)), salt, message)
             if message.fault:
                 return BAD_CONTROL + message.fault, 0

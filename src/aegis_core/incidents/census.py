@@ -10,7 +10,7 @@ from aegis_core.capture import to_address
 from aegis_core.kernels import combine
 
 EXACT_UP_TO = 1 << 14
-_SAMPLE = 20
+_ALL_UP_TO, _SAMPLE = 100, 20
 
 
 class Census:
@@ -50,7 +50,8 @@ class Census:
         return str(ip_network((addresses[0], length), strict=False)) if length >= 8 else None
 
     def describe(self) -> dict[str, Any]:
-        sample = sorted(self._addresses(_SAMPLE), key=lambda each: (each.version, int(each)))
+        shown = self._addresses(_ALL_UP_TO if self.count <= _ALL_UP_TO else _SAMPLE)
+        sample = sorted(shown, key=lambda each: (each.version, int(each)))
         return {"count": self.count, "exact": self.exact, "sample": list(map(str, sample))}
 
     def _addresses(self, most: int) -> list[IPv4Address | IPv6Address]:

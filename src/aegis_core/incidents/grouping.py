@@ -5,6 +5,7 @@ enough sources do the same to one target, their incidents become one about the t
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ from aegis_core.kernels import Record, Records, Table, claim, inline, kernel, mi
 QUIET = 600 * SECOND
 MOST_INCIDENTS = 20_000  # past this, a label's further packets share one incident
 _CROWD_QUIET = 120 * SECOND
+_MOST_APART = 64  # sources against one target that are still told apart
 _ENOUGH = 1 << 20
 
 Numbers = NDArray[np.int64]
@@ -25,9 +27,11 @@ class Grouper:
         self._crowd_by_label = np.array(crowd_by_label, np.int64)
         self._sources = new_table(1 << 16, [("incident", "i8"), ("clock", "i8")])
         self._targets = new_table(1 << 16, [("first", "i8"), ("clock", "i8"), ("sources", "i8")])
-        # For each incident: the first one against the same target, and whether they are a crowd.
+        # For each incident: the first one against the same target; and for that first one, how
+        # many sources would make a crowd, and whether they are too many to tell apart.
         self._firsts = np.zeros(MOST_INCIDENTS + len(crowd_by_label) + 1, np.int64)
         self._crowded = np.zeros(len(self._firsts), bool)
+        self._crowds = np.ones(len(self._firsts), np.int64)
         self._weights = np.zeros(len(self._firsts), np.int64)
         self._opened = np.zeros(1, np.int64)
 
@@ -43,11 +47,22 @@ class Grouper:
         state = self._sources, self._targets, self._firsts, self._crowded, self._opened
         _assign(labels, clocks, ends, self._crowd_by_label, *state, numbers)
         np.add.at(self._weights, numbers, -(-_ENOUGH // fewest))
+        self._crowds[numbers] = self._crowd_by_label[labels]
         return numbers
 
     def merged(self) -> Numbers:
         """For each provisional number, the one that stands for it; 0 if it weighs too little."""
-        merged = np.where(self._crowded[self._firsts], self._firsts, np.arange(len(self._firsts)))
+        firsts, weights = self._firsts, self._weights
+
+        def by_target(amounts: NDArray[Any]) -> NDArray[Any]:
+            return np.bincount(firsts, amounts)[firsts]
+
+        # A few stray packets of bystanders must not turn one attacker into a nameless crowd.
+        heavy = weights >= _ENOUGH
+        spread = by_target(weights * ~heavy) >= by_target(weights) / 10
+        sources = np.where(spread, by_target(weights > 0), by_target(heavy))
+        crowd = self._crowded[firsts] | (sources >= self._crowds) & (firsts > 0)
+        merged = np.where(crowd, firsts, np.arange(len(firsts)))
         return np.where(np.bincount(merged, self._weights)[merged] >= _ENOUGH, merged, 0)
 
 
@@ -83,7 +98,7 @@ def _assign(
             target.first = target.first or source.incident
             target.sources += 1
             firsts[source.incident] = target.first
-            crowded[target.first] = target.sources >= crowd_by_label[label]
+            crowded[target.first] = target.sources >= max(crowd_by_label[label], _MOST_APART)
         source.clock = clock
         numbers[row] = source.incident
 

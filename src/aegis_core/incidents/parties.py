@@ -9,7 +9,7 @@ from aegis_core.kernels import Records, kernel
 from aegis_core.plugin.contracts import Columns
 
 # Incidents use these columns when an extractor provides them.
-CONTEXT = ("uplink", "subscriber_high", "subscriber_low", "imsi_digits", "apn")
+CONTEXT = ("uplink", "intruder", "subscriber_high", "subscriber_low", "imsi_digits", "apn")
 
 ADDRESS = ("high", "low")
 ENDS = np.dtype(
@@ -55,9 +55,12 @@ def name_parties(
 
     Return where the attacker's address is not the one in the packet.
     """
-    renamed = np.zeros(len(ends), bool)
-    owned = context["uplink"] & has_subscriber(context) if "uplink" in context else renamed
-    owned = owned & ~outer
+    renamed = owned = np.zeros(len(ends), bool)
+    if "uplink" in context:
+        # What a stranger sends into a tunnel is the stranger's doing, not the subscriber's.
+        renamed = context["intruder"] & ~outer & ~reverse
+        outer = outer | renamed
+        owned = context["uplink"] & has_subscriber(context) & ~outer
     for word in ADDRESS:
         source, target = ends[f"source_{word}"], ends[f"target_{word}"]
         if owned.any():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simulator.applications import crowds, devices, infrastructure, media, web
+from simulator.applications import crowds, devices, infrastructure, media, scripted, web
 from simulator.applications.use import Use
 from simulator.world import PLACES, World
 
@@ -47,6 +47,7 @@ APPLICATIONS = {
         Application(devices.terminal, 1),
         Application(devices.peer_to_peer, 0.8, _OUTBOUND),
         Application(crowds.hotspot, 0.6, _OUTBOUND),
+        Application(crowds.nat_gateway, 0.6, _OUTBOUND),
         Application(crowds.popular_server, 0.8, (0.4, 0.2, 0.4)),
         Application(crowds.mass_reattachment, 0.25),
         Application(crowds.session_churn, 0.3),
@@ -54,6 +55,9 @@ APPLICATIONS = {
         Application(infrastructure.service_interface, 0.6),
         Application(infrastructure.database, 0.4),
         Application(infrastructure.management, 0.4),
+        Application(scripted.load_generator, 4),
+        Application(scripted.bare_transfer, 1.5),
+        Application(scripted.inbound_stream, 0.5),
     )
 }
 

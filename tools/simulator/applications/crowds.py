@@ -40,6 +40,21 @@ def hotspot(use: Use) -> None:
         use.dice.pick(_BEHIND_NAT)(behind)
 
 
+def nat_gateway(use: Use) -> None:
+    """Hide a whole site behind one address: short fetches and look-ups, or idle connections."""
+    dice = use.dice
+    if dice.chance(0.25):
+        devices.push(use, dice.count(10, 200))
+        return
+    servers = dice.count(3, 500)
+    times = use.times(min(dice.scale(5, 400), 12 * servers), 12)
+    route, size = use.servers(servers, len(times)), dice.count(200, 3000)
+    flows = use.plain(route, times).converse(np.zeros((1, 1)), dice.count(60, 600), size)
+    if dice.chance(0.7):
+        flows.close()
+    use.look_up(times[:: dice.whole(1, 10)])
+
+
 def popular_server(use: Use) -> None:
     dice, world = use.dice, use.world
     times = use.times(dice.scale(3, 200), 22)

@@ -11,20 +11,20 @@ _SSH_NEW_KEYS = bytes.fromhex("0000000c 0a 15") + bytes(10)
 
 def dns_burst(use: Use) -> None:
     for time in use.times(use.dice.scale(0.02, 0.2), 200):
-        use.look_up(use.dice.arrivals(time, use.dice.scale(0.1, 3), use.dice.count(10, 200)))
+        use.look_up(use.dice.arrivals(time, use.dice.scale(0.1, 3), use.dice.count(10, 500)))
 
 
 def resolver(use: Use) -> None:
-    """Ask many name servers, some of which answer at length."""
-    rate = use.dice.scale(3, 300)
+    """Ask many name servers, or forward to a few. Some answer at length."""
+    rate, servers = use.dice.scale(3, 800), use.dice.count(1, 800)
     for share, padding in ((0.85, 0), (0.15, use.dice.count(200, 1100))):
         times = use.times(rate * share, 2 / share)
-        use.resolve(use.servers(use.dice.count(5, 400), len(times)), times, padding)
+        use.resolve(use.servers(servers, len(times)), times, padding)
 
 
 def ping(use: Use) -> None:
     dice = use.dice
-    rate = dice.pick((0.2, 1, 1, 1, 2, 5))
+    rate = dice.pick((0.2, 1, 1, 1, 2, 5, 10))
     gaps = np.full((use.events(rate, 2), 1), 1 / rate)
     size = dice.pick((0, 32, 56, 56, 56, dice.count(8, 1400)))
     hosts, fill = dice.pick((1, 1, 1, 2, 4)), dice.pick((t.NOISE, t.PROSE, t.ZEROS))
@@ -63,11 +63,11 @@ def iot(use: Use) -> None:
         flow.send(t.CLIENT, size, after=gaps).send(t.SERVER, text=contents.http_response(0)).close()
 
 
-def push(use: Use) -> None:
+def push(use: Use, connections: int | None = None) -> None:
     """Hold connections open with keep-alives, at times several to one server."""
-    dice, count = use.dice, use.dice.count(1, 10)
+    dice, count = use.dice, connections or use.dice.count(1, 10)
     period = dice.scale(8, 90)
-    route = use.servers(dice.whole(1, count), count)
+    route = use.servers(dice.count(1, count), count)
     flows = use.tls(route, use.start + dice.uniform(0, 5, count), dice.pick((443, 5223, 5228)))
     gaps = period * dice.uniform(0.8, 1.2, (use.events(1 / period, 4 * count), count))
     if dice.chance(0.6):

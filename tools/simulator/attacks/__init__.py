@@ -23,6 +23,7 @@ class Attack:
 _SCRIPTS: dict[str, dict[str, Script]] = {
     "flood": {
         "syn_flood": floods.syn_flood,
+        "ack_flood": floods.ack_flood,
         "udp_flood": floods.udp_flood,
         "icmp_flood": floods.icmp_flood,
         "http_flood": floods.http_flood,
@@ -37,6 +38,7 @@ _SCRIPTS: dict[str, dict[str, Script]] = {
         "xmas_scan": partial(scans.flag_scan, flags=FIN | PSH | URG),
         "ping_sweep": scans.ping_sweep,
         "port_sweep": scans.port_sweep,
+        "udp_sweep": scans.udp_sweep,
     },
     "slow_dos": {
         "slow_headers": slow.slow_headers,

@@ -10,29 +10,47 @@ from simulator.dice import Array, Column
 from simulator.traffic import Flows, Route
 from simulator.wire import tables as t
 
-_MOST_PACKETS = 25_000
 
+def _cast(
+    plot: Plot, rate: float, fewest: int, each: float, forgeable: bool = True, most: int = 25_000
+) -> tuple[Route, Array]:
+    """Choose the sources and the times. A source that can be told apart sends `each` a second.
 
-def _sources(plot: Plot, count: int, can_forge: bool = True) -> Route:
+    Below these rates and counts, a flood is no different from ordinary use.
+    """
     route, dice = plot.route(), plot.dice
-    options = ["one", "one"] + ["many"] * (route.subscriber != t.CLIENT) + ["forged"] * can_forge
-    sources = plot.choose("sources", *options)
+    sources = plot.choose("sources", "one", "one", "many", *["forged"] * forgeable)
+    inside = route.subscriber == t.CLIENT
     if sources == "one":
-        return route
-    if route.subscriber != t.CLIENT:
-        plot.source = None
+        return route, plot.times((rate, 500 * rate), (fewest, most))
     if sources == "forged":
-        return replace(route, client=addresses.public(dice, count, route.ipv6), host=route.client)
-    bots = addresses.public(dice, plot.note("bots", dice.count(5, 2000)), route.ipv6)
-    return replace(route, client=dice.choice(bots, count))
+        plot.source = plot.source if inside else None
+        times = plot.times((2 * rate, 500 * rate), (max(fewest, 900 * inside), most))
+        forged = addresses.public(dice, len(times), route.ipv6)
+        return replace(route, client=forged, host=route.client), times
+    plot.source = None
+    times = plot.times((max(2 * rate, 3 * each), 500 * rate), (2 * fewest, most))
+    bots = min(2000, len(times) / 2)
+    if inside or not forgeable:
+        bots = min(200, len(times) / max(each, 20), float(plot.parameters["rate"]) / each)
+    bots = plot.note("bots", dice.count(3, max(3, int(bots))))
+    if inside:
+        sessions = [plot.network.attach(ipv6=route.ipv6) for _ in range(bots)]
+        route = replace(plot.world.crowd(sessions), server=route.server, attack=route.attack)
+    else:
+        route = replace(route, client=addresses.public(dice, bots, route.ipv6))
+    return route.select(dice.integers(bots, size=len(times))), times
 
 
-def _open(plot: Plot, times: Array, port: Column, protocol: int, fill: int = t.NOISE) -> Flows:
+def _open(
+    plot: Plot, route: Route, times: Array, port: Column, protocol: int, fill: int = t.NOISE
+) -> Flows:
     """Give each packet a flow, from one source port, a few or ever new ones."""
     count = len(times)
     distinct = plot.note("source_ports", plot.dice.pick((1, plot.dice.count(2, 64), count, count)))
     ports = plot.traffic.ports(distinct)[np.arange(count) % distinct]
-    return plot.traffic.open(_sources(plot, count), times, port, protocol, fill, ports)
+    plot.bystanders(route, int(np.ravel(port)[0]), protocol)
+    return plot.traffic.open(route, times, port, protocol, fill, ports)
 
 
 def _answered(plot: Plot, flows: Flows) -> Flows:
@@ -42,8 +60,11 @@ def _answered(plot: Plot, flows: Flows) -> Flows:
     return flows.split(0 if astray else share)[0]
 
 
-def _sizes(plot: Plot, count: int) -> Array:
-    size = plot.note("size", plot.dice.pick((0, 56, 1400, *plot.dice.scales(4, 1400, 3))) // 1)
+def _sizes(plot: Plot, count: int, least: int = 0) -> Array:
+    size = plot.dice.pick(
+        (0, 56, 1400, plot.dice.uniform(400, 1400), *plot.dice.scales(4, 1400, 2))
+    )
+    size = plot.note("size", max(int(size), least))
     if plot.dice.chance(0.25):
         return plot.dice.integers(0, size + 1, count)
     return np.full(count, size)
@@ -51,9 +72,9 @@ def _sizes(plot: Plot, count: int) -> Array:
 
 def syn_flood(plot: Plot) -> None:
     dice = plot.dice
-    times = plot.times((40, 20_000), (300, _MOST_PACKETS))
+    route, times = _cast(plot, 40, 200, each=3)
     port = plot.choose("port", 80, 443, 443, 22, dice.count(20, 65535))
-    answered = _answered(plot, _open(plot, times, port, t.TCP).syn())
+    answered = _answered(plot, _open(plot, route, times, port, t.TCP).syn())
     if dice.chance(0.3):
         answered.refuse()
         return
@@ -64,22 +85,31 @@ def syn_flood(plot: Plot) -> None:
         answered.split(0.3)[0].accept(after=1)
 
 
+def ack_flood(plot: Plot) -> None:
+    """Acknowledge connections that do not exist, each from a new port."""
+    route, times = _cast(plot, 200, 1000, each=100)
+    port = plot.choose("port", 80, 443)
+    plot.bystanders(route, port, t.TCP)
+    flows = plot.traffic.open(route, times, port).packet(t.CLIENT, flags=t.ACK)
+    _answered(plot, flows).packet(t.SERVER, flags=t.RST)
+
+
 def udp_flood(plot: Plot) -> None:
     dice = plot.dice
-    times = plot.times((200, 30_000), (1000, _MOST_PACKETS))
-    port = plot.choose("port", 0, 53, 80, 443, dice.whole(10000, 65535), dice.whole(10000, 65535))
-    ports = port or dice.integers(10000, 65536, len(times))
-    flows = _open(plot, times, ports, t.UDP, dice.pick((t.NOISE, t.PROSE, t.ZEROS)))
-    sizes = _sizes(plot, len(times))
+    route, times = _cast(plot, 200, 800, each=150)
+    port = plot.choose("port", 0, 53, 80, 443, dice.whole(1024, 65535), dice.whole(1024, 65535))
+    ports = port or dice.integers(dice.pick((1, 1024)), 65536, len(times))
+    flows = _open(plot, route, times, ports, t.UDP, dice.pick((t.NOISE, t.PROSE, t.ZEROS)))
+    sizes = _sizes(plot, len(times), 0 if port else 160)  # or else it is a scan
     answered = _answered(plot, flows.packet(t.CLIENT, size=sizes))
     answered.unreachable(sizes[answered.ids - flows.ids[0]])
 
 
 def icmp_flood(plot: Plot) -> None:
     dice = plot.dice
-    times = plot.times((40, 15_000), (300, _MOST_PACKETS))
+    route, times = _cast(plot, 40, 300, each=20)
     fill, size = dice.pick((t.NOISE, t.PROSE, t.ZEROS)), _sizes(plot, 1)
-    route = _sources(plot, len(times))
+    plot.bystanders(route, 0, t.ICMP)
     if plot.parameters["sources"] == "one":  # one flow, so that sequence numbers count up
         flow = plot.traffic.open(route, 0, 0, t.ICMP, fill)
         turns = 1 + len(_answered(plot, flow))
@@ -92,38 +122,47 @@ def icmp_flood(plot: Plot) -> None:
 
 def http_flood(plot: Plot) -> None:
     dice, payloads = plot.dice, plot.traffic.payloads
-    times = plot.times((20, 2000), (200, _MOST_PACKETS // 8))
-    turns = plot.choose("requests_per_connection", 1, 1, dice.count(2, 50))
-    starts = times[::turns]
-    route = _sources(plot, len(starts), can_forge=False)
+    route, times = _cast(plot, 30, 250, each=15, forgeable=False, most=3000)
     port = plot.choose("port", 80, 80, 8080)
-    flows = plot.traffic.open(route, starts, port, t.TCP, t.PROSE).handshake()
-    variants = payloads.add_all([contents.http_request(dice) for _ in range(dice.count(1, 30))])
-    requests = dice.choice(variants, (turns, len(flows)))
-    gaps = dice.exponential(dice.scale(0.001, 0.1), requests.shape)
+    plot.bystanders(route, port, t.TCP)
+    variants = [contents.http_request(dice) for _ in range(dice.count(1, 30))]
+    variants = dice.pick((variants, variants, [b"GET / HTTP/1.1\r\nHost: example.org\r\n\r\n"]))
+    fast = float(plot.parameters["rate"]) >= 150 and plot.parameters["sources"] == "one"
+    turns = dice.pick((1, 1, dice.count(2, len(times) if fast else 20)))
+    turns = plot.note("requests_per_connection", turns)
+    starts = times[::turns]
+    route = route.select(np.arange(len(starts)))
+    flows = plot.traffic.open(route, starts, port, t.TCP, t.PROSE)
+    if not fast or plot.choose("handshake", "seen", "seen", "none") == "seen":
+        flows.handshake()
+    requests = dice.choice(payloads.add_all(variants), (turns, len(flows)))
+    moments = np.resize(times, (len(flows), turns)).T - starts
+    moments = 0.3 + np.where(moments < 0, 0, moments)
     status = plot.choose("status", "200 OK", "200 OK", "503 Service Unavailable", "none")
-    if status == "none":
-        flows.send(t.CLIENT, text=requests, after=gaps)
-    else:
-        size = dice.count(20, 5000)
+    unacked = dice.chance(0.5)
+    flows.send(t.CLIENT, text=requests, after=moments, anchored=True, unacked=unacked)
+    if status != "none":
+        size = dice.count(20, 1000 if unacked else 5000)
         head = contents.http_response(size, status)
-        flows.converse(gaps, 0, len(head) + size, requests, payloads.add(head))
-    if dice.chance(0.8):
+        later = moments + dice.scale(0.001, 0.1)
+        flows.send(t.SERVER, len(head) + size, head, after=later, anchored=True, unacked=unacked)
+    if dice.chance(0.6):
         flows.close()
 
 
 def reflection_flood(plot: Plot) -> None:
     """Deliver the answers of many servers to a victim who asked them nothing."""
     dice = plot.dice
-    times = plot.times((100, 20_000), (500, _MOST_PACKETS))
+    times = plot.times((100, 50_000), (500, 25_000))
     route = plot.route(dice.pick(("downlink", "outside")))
     plot.source = None
-    service = plot.choose("service", 53, 53, 123, 1900, 11211, 19)
+    service = plot.choose("service", 53, 53, 123, 1900, 11211, 19, 3702)
     text, size, fill = {
         53: (contents.dns(dice, dice.count(400, 1200))[1], 0, t.NOISE),
         123: (bytes.fromhex("d700032a00060048"), 440, t.ZEROS),
         1900: (b"HTTP/1.1 200 OK\r\nST: upnp:rootdevice\r\nUSN: ", dice.whole(250, 400), t.PROSE),
         11211: (bytes.fromhex("0001000000010000") + b"VALUE a 0 1300\r\n", 1400, t.PROSE),
+        3702: (b"<?xml ", dice.whole(150, 1400), t.PROSE),
         19: (b"", dice.whole(200, 1400), t.PROSE),
     }[service]
     reflectors = addresses.public(dice, plot.note("reflectors", dice.count(10, 3000)), route.ipv6)

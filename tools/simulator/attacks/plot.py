@@ -10,6 +10,7 @@ from simulator.applications.use import Use
 from simulator.dice import Array
 from simulator.network import BEFORE_CAPTURE, Session
 from simulator.traffic import Route
+from simulator.wire.tables import CLIENT, NOBODY, TCP
 from simulator.world import PLACES, World
 
 Value = TypeVar("Value", str, int, float)
@@ -34,9 +35,9 @@ class Plot:
         return self.note(name, self.dice.pick(options))
 
     def times(self, rates: tuple[float, float], counts: tuple[int, int]) -> Array:
-        """Draw a rate, then a count in range; if it can, one that lasts two seconds or more."""
-        rate = self.dice.scale(*rates)
-        fewest, most = np.clip((2 * rate, self.remaining * rate), *counts)
+        """Draw a rate, then a count in range. Most attacks last two seconds or more."""
+        rate, shortest = self.dice.scale(*rates), self.dice.pick((2, 2, 0.05))
+        fewest, most = np.clip((shortest * rate, self.remaining * rate), *counts)
         count = round(self.dice.scale(fewest, most))
         seconds = min(count / rate, self.remaining)
         self.parameters |= {"count": count, "seconds": seconds, "rate": count / seconds}
@@ -52,6 +53,28 @@ class Plot:
         route = self.world.route(place, self.resident())
         self.source, self.target = int(route.client), int(route.server)
         return replace(route, attack=self.index)
+
+    def bystanders(self, route: Route, port: int, protocol: int) -> None:
+        """Perhaps have others use the victim meanwhile, as it is meant to be used."""
+        dice, world, server = self.dice, self.world, int(np.ravel(route.server)[0])
+        if dice.chance(0.4):
+            return
+        count = self.note("bystanders", dice.count(1, 40))
+        others = replace(route, client=world.hosts(route, count), host=None, attack=NOBODY)
+        if route.subscriber == CLIENT:
+            others = world.crowd([self.network.attach(ipv6=route.ipv6) for _ in range(count)])
+        elif np.ndim(route.session):
+            others = replace(others, session=int(np.ravel(route.session)[0]))
+        use = Use(world, others.to(server), max(self.start - 20, 0), 60, 1500)
+        times = use.times(count * dice.scale(0.05, 2), 6)
+        visits = use.route.select(dice.integers(count, size=len(times)))
+        if protocol == TCP:
+            flows = self.traffic.open(visits, times, port).handshake()
+            flows.converse(np.zeros((1, 1)), dice.count(60, 600), dice.count(200, 5000)).close()
+        else:
+            turns = np.ones((dice.pick((1, 1, dice.count(2, 20))), 1))
+            flows = self.traffic.open(visits, times, port, protocol)
+            flows.converse(turns, dice.count(30, 300), dice.count(30, 1200))
 
     def resident(self) -> Session:
         """Take an ordinary subscriber, whom no other attack will use."""

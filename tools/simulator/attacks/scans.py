@@ -13,14 +13,14 @@ from simulator.world import inward
 _SERVICES = (21, 22, 23, 25, 53, 80, 110, 139, 143, 443, 445, 1433, 3306, 3389, 5555, 5900, 8080)
 
 
-def _neighbours(plot: Plot, route: Route, count: int) -> Route:
+def _neighbours(plot: Plot, route: Route, count: int, may_scatter: bool = True) -> Route:
     """Widen a route to `count` victims: neighbours in the address space, or other subscribers."""
     plot.target = None
     if route.subscriber == t.SERVER:
         sessions = [plot.network.attach(ipv6=route.ipv6) for _ in range(count)]
         victims = inward(plot.world.crowd(sessions))
         return replace(victims, client=route.client, attack=route.attack)
-    if plot.dice.chance(0.25):
+    if may_scatter and plot.dice.chance(0.25):
         return route.to(plot.world.hosts(route, count))
     offsets = plot.dice.permutation(count) if plot.dice.chance(0.4) else np.arange(count)
     return route.to((int(route.server) & ~0xFF) + 1 + offsets)
@@ -34,8 +34,10 @@ def _open(plot: Plot, route: Route, times: Array, port: Column, protocol: int) -
 def _ports(plot: Plot, protocol: int = t.TCP) -> tuple[Flows, Flows, Flows]:
     """Aim at ports; return all flows, those to open ports, and those that will be refused."""
     dice = plot.dice
-    times, route = plot.times((0.5, 5000), (40, 8000)), plot.route()
-    hosts = plot.choose("hosts", 1, 1, 1, dice.whole(2, min(6, len(times) // 20)))
+    times, route = plot.times((0.08, 20_000), (20 if protocol == t.TCP else 40, 8000)), plot.route()
+    hosts = plot.choose("hosts", 1, 1, 1, dice.whole(1, min(6, len(times) // 20)))
+    if dice.chance(0.5):
+        plot.bystanders(route, 443 if protocol == t.TCP else 53, protocol)
     probe = np.arange(len(times))
     if hosts > 1:
         route = _neighbours(plot, route, hosts).select(probe % hosts)
@@ -86,11 +88,12 @@ def flag_scan(plot: Plot, flags: int) -> None:
     refused.refuse()
 
 
-def _sweep(plot: Plot, port: int, protocol: int) -> tuple[Flows, Flows]:
+def _sweep(plot: Plot, port: int, protocol: int, may_scatter: bool = True) -> tuple[Flows, Flows]:
     """Aim at many hosts; return all flows, and those to hosts that are up."""
     route = plot.route()
-    times = plot.times((0.5, 3000), (40, 400 if route.subscriber == t.SERVER else 5000))
-    flows = _open(plot, _neighbours(plot, route, len(times)), times, port, protocol)
+    times = plot.times((0.15, 10_000), (30, 400 if route.subscriber == t.SERVER else 5000))
+    victims = _neighbours(plot, route, len(times), may_scatter and len(times) >= 60)
+    flows = _open(plot, victims, times, port, protocol)
     return flows, flows.split(plot.choose("answered", 0.0, plot.dice.scale(0.02, 0.7)))[0]
 
 
@@ -99,6 +102,16 @@ def ping_sweep(plot: Plot) -> None:
     size = plot.choose("size", 0, 8, 32, 56)
     flows.packet(t.CLIENT, size=size)
     alive.packet(t.SERVER, size=size)
+
+
+def udp_sweep(plot: Plot) -> None:
+    """Ask a network's every address for one service. Scattered, it would be a resolver's work."""
+    flows, alive = _sweep(plot, plot.choose("port", 53, 123, 161, 1900, 5060), t.UDP, False)
+    size = plot.choose("size", 0, plot.dice.count(1, 120))
+    flows.packet(t.CLIENT, size=size)
+    serving, closed = alive.split(plot.dice.scale(0.02, 0.3))
+    serving.packet(t.SERVER, size=plot.dice.count(40, 400))
+    closed.unreachable(size)
 
 
 def port_sweep(plot: Plot) -> None:

@@ -44,14 +44,15 @@ def _inject(plot: Plot, times: Array, inner: Route, receiver: int, teids: int | 
     _send_ordinary(plot, route, times)
 
 
-def _send_to_unknown(plot: Plot, session: Session, times: Array, teids: Array) -> None:
-    sender = plot.sender(session.legs[0].station)
-    _inject(plot, times, plot.world.uplink(session), session.gateway, teids)
+def _send_to_unknown(plot: Plot, session: Session, times: Array, teids: Array) -> Route:
+    sender, route = plot.sender(session.legs[0].station), plot.world.uplink(session)
+    _inject(plot, times, route, session.gateway, teids)
     share = plot.choose("answered", 0.0, 1.0, plot.dice.scale(0.05, 1))
     for time, teid in zip(times, teids.tolist(), strict=True):
         if teid and plot.dice.chance(share):
             error = gtpu.error_indication(teid, session.gateway)
             plot.signaller.datagram(time + plot.signaller.latency, session.gateway, sender, error)
+    return route
 
 
 def teid_zero(plot: Plot) -> None:
@@ -80,7 +81,9 @@ def released_tunnel(plot: Plot) -> None:
     plot.start = plot.note("start", release + dice.uniform(0.3, 0.55) * seconds)
     plot.remaining = 0.97 * seconds - plot.start
     times = plot.times((0.5, 300), (8, 600))
-    _send_to_unknown(plot, session, times, np.full(len(times), session.teid))
+    route = _send_to_unknown(plot, session, times, np.full(len(times), session.teid))
+    if plot.parameters["sender"] == "peer":  # the base station only relays for the subscriber
+        plot.source, plot.target = session.address, int(route.server)
 
 
 def spoofed_source(plot: Plot, of_subscriber: bool) -> None:

@@ -58,7 +58,7 @@ def _play(flows: Array, steps: Array, stacks: Array, seed: int, ends: Array, out
         now = (flow["start"] if step["anchored"] else now) + step["after"]
         if step["window"]:
             ends[side]["window"] = step["window"] - 1
-        if flow["protocol"] == t.TCP and step["size"] and not step["fragment"]:
+        if flow["protocol"] == t.TCP and step["size"] and not (step["fragment"] or step["unacked"]):
             count, now = _message(out, count, flow, step, stacks, ends, now)
         else:
             _packet(out[count], flow, side, stacks, ends, now)
@@ -128,6 +128,9 @@ def _single(row: Any, flow: Any, step: Any, ends: Array) -> None:
         row["ttl"] = step["ttl"]
     if step["fragment"]:
         row["fragment"], row["ident"] = step["fragment"], step["ident"]
+    elif flow["protocol"] == t.TCP and step["size"]:
+        row["flags"] = t.PSH | t.ACK
+        end["next"] += step["size"]
     elif flow["protocol"] == t.TCP:
         _control(row, end)
     elif step["flags"]:

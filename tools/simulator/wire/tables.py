@@ -55,6 +55,7 @@ STEP = np.dtype(
         ("flags", "u1"),  # TCP flags, or the ICMP error that answers a datagram
         ("ttl", "u1"),
         ("anchored", "?"),
+        ("unacked", "?"),  # TCP data in one segment, which its receiver does not acknowledge
         ("stalls", "?"),  # the message fills the buffer of its receiver, whose window closes
     ],
     align=True,
