@@ -26,12 +26,17 @@ class Report:
     def table(self, name: str, rows: pd.DataFrame, title: str, digits: int = 3) -> None:
         """A named index is written as a column. `digits` rounds only what report.md shows."""
         rows = rows.reset_index(drop=not any(rows.index.names))
-        with staged_file(self._folder / f"{name}.csv") as draft:
-            rows.map(_no_formula).rename(columns=_no_formula).to_csv(draft, index=False)
         lines = [[_shown(value, digits) for value in line] for line in _with_header(rows)]
         lines.insert(1, ["---"] * rows.shape[1])
         grid = "\n".join(f"| {' | '.join(line)} |" for line in lines)
-        self.text(f"## {_shown(title)}\n\n{grid}\n\n[{name}.csv]({name}.csv)")
+        self.text(f"## {_shown(title)}\n\n{grid}")
+        self.data(name, rows)
+
+    def data(self, name: str, rows: pd.DataFrame) -> None:
+        """Only as a file, for rows too many to read."""
+        with staged_file(self._folder / f"{name}.csv") as draft:
+            rows.map(_no_formula).rename(columns=_no_formula).to_csv(draft, index=False)
+        self.text(f"[{name}.csv]({name}.csv)")
 
     @contextmanager
     def plot(self, name: str, title: str, rows: int = 1, columns: int = 1) -> Iterator[Any]:
