@@ -25,10 +25,11 @@ Loss = Callable[..., "Tensor"]
 CHECKS = 20  # of the validation loss, evenly spread over a training
 # So near the best, the difference is chance, and the later network has had the finer steps.
 _AS_GOOD = 1.05
-_MOST_VALIDATION_ROWS = 20_000
+# Fewer validation rows cannot tell networks apart, and are better spent on learning.
+_FEWEST_HELD, _MOST_HELD = 100, 20_000
 _VALIDATION_BATCH = 1024
 
-log = logging.getLogger("aegis")
+progress = logging.getLogger("aegis.progress")
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def train_network(
 
         best, least, stale = None, math.inf, 0
         batches = enumerate(islice(_batches(kept, batch_size), steps))
-        for check, stretch in enumerate(np.array_split(np.arange(steps), min(CHECKS, steps)), 1):
+        for stretch in np.array_split(np.arange(steps), min(CHECKS, steps)):
             network.train()
             for step, rows in islice(batches, len(stretch)):
                 optimiser.param_groups[0]["lr"] = schedule.learning_rate * _pace(step, steps)
@@ -87,18 +88,18 @@ def train_network(
                 measure(loss, rows).backward()  # type: ignore[no-untyped-call]
                 optimiser.step()
             network.eval()
-            progress = f"training: step {stretch[-1] + 1:,} of at most {steps:,}"
+            news = f"Training: step {stretch[-1] + 1:,} of at most {steps:,}"
             if len(held):
                 with torch.no_grad():
                     latest = sum(
                         measure(validation_loss or loss, rows).item() * len(rows) / len(held)
                         for rows in torch.split(held, _VALIDATION_BATCH)
                     )
-                progress += f", validation loss {latest:.4f}"
+                news += f", validation loss {latest:.4f}"
                 stale += 1
                 if latest <= least * _AS_GOOD:
                     best, least, stale = copy.deepcopy(network.state_dict()), min(least, latest), 0
-            log.log(logging.DEBUG if check % 4 else logging.INFO, progress)
+            progress.info(news)
             if stale >= schedule.patience:
                 break
     if best is not None:
@@ -113,7 +114,8 @@ def _hold_out(
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Rows to learn from, and rows to validate on. A class too small to share is only learnt."""
     generator = np.random.default_rng(schedule.seed)
-    share = min(schedule.validation, _MOST_VALIDATION_ROWS / len(strata))
+    wanted = min(schedule.validation * len(strata), _MOST_HELD)
+    share = wanted / len(strata) if wanted >= _FEWEST_HELD else 0
     held = np.zeros(len(strata), bool)
     for stratum in np.unique(strata):
         rows = np.flatnonzero(strata == stratum)
