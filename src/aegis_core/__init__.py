@@ -21,10 +21,15 @@ if TYPE_CHECKING:
     from aegis_core.commands.features import features as features
     from aegis_core.commands.listing import plugins as plugins
     from aegis_core.commands.listing import profiles as profiles
+    from aegis_core.commands.quality import quality as quality
+    from aegis_core.commands.quality import quality_windows as quality_windows
+    from aegis_core.commands.repair import Repair as Repair
+    from aegis_core.commands.repair import repair as repair
     from aegis_core.commands.score import Result as Result
     from aegis_core.commands.score import score as score
     from aegis_core.commands.train import Trained as Trained
     from aegis_core.commands.train import train as train
+    from aegis_core.data_quality.assessment import Assessment as Assessment
     from aegis_core.estimator import Classifier as Classifier
     from aegis_core.output.terminal import inert as inert
     from aegis_core.plugin.contracts import Columns as Columns
@@ -62,8 +67,11 @@ _HOMES = {
     "commands.evaluate": ("Evaluation", "evaluate"),
     "commands.features": ("features",),
     "commands.listing": ("plugins", "profiles"),
+    "commands.quality": ("quality", "quality_windows"),
+    "commands.repair": ("Repair", "repair"),
     "commands.score": ("Result", "score"),
     "commands.train": ("Trained", "train"),
+    "data_quality.assessment": ("Assessment",),
     "estimator": ("Classifier",),
     "output.terminal": ("inert",),
     "plugin.contracts": (

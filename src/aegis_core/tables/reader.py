@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from aegis_core.errors import AegisError
 from aegis_core.tables.columns import Built, ColumnBuilder, spelled
@@ -31,6 +32,19 @@ class Reading:
     name: str
     table: pd.DataFrame
     strays: dict[str, "pd.Series[str]"] = field(default_factory=dict)  # text among numbers, by row
+
+    def part(self, rows: slice | NDArray[np.intp]) -> "Reading":
+        """Those rows, numbered afresh."""
+        table = self.table.iloc[rows]
+        strays = {}
+        for column, found in self.strays.items():
+            at = table.index.get_indexer(found.index)
+            if (at >= 0).any():
+                strays[column] = found[at >= 0].set_axis(at[at >= 0]).sort_index()
+        table = table.reset_index(drop=True)
+        for name in table.iloc[:0].select_dtypes("category").columns:
+            table[name] = table[name].cat.remove_unused_categories()
+        return Reading(self.name, table, strays)
 
     def warnings(self) -> list[str]:
         return [
@@ -148,10 +162,4 @@ def _without_margins(reading: Reading) -> Reading:
     totals = bool(_TOTAL.fullmatch(str(corner)))
     if not (units or totals) or last < 2:
         return reading
-    start, stop = int(units), len(table) - totals
-    table = table.iloc[start:stop].reset_index(drop=True)
-    for column in table.select_dtypes("category"):
-        table[column] = table[column].cat.remove_unused_categories()
-    kept = {column: found.loc[start : stop - 1] for column, found in reading.strays.items()}
-    strays = {n: found.set_axis(found.index - start) for n, found in kept.items() if len(found)}
-    return Reading(reading.name, table, strays)
+    return reading.part(slice(int(units), len(table) - totals))
