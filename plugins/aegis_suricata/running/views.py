@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from aegis_core.capture import SECOND, Packets, flow_key, flow_side
 from aegis_core.capture.records import GTP_U_PORT, NO_TIME, UDP
 from aegis_core.kernels import Bytes, Record, Records, copy, inline, kernel, mix, put16, put32le
+from aegis_suricata.running.sieve import Sieve, passes
 
 MAIN, CARRIER = range(2)
 TRAIL = np.dtype(
@@ -30,25 +31,24 @@ TRAIL = np.dtype(
         ("signalled", "?"),
     ]
 )
-_OVERHEAD = 16 + 18  # a pcap record, and Ethernet with a tag
+LAST_TIME = (1 << 31) * 10**6 - 1  # libpcap reads the seconds as signed
 _LONGEST = (1 << 18) - 18
 
 
-def write_stream(stream: int, packets: Packets, rows: pd.DataFrame) -> tuple[Bytes, Records]:
-    """The pcap records of one stream, and their trail."""
-    sizes = sum(
-        int((layer["stop"] - layer["start"]).sum()) for layer in (packets.outer, packets.inner)
-    )
-    out = np.frombuffer(pa.allocate_buffer(sizes + 2 * _OVERHEAD * packets.size), np.uint8)
-    trail = np.empty(2 * packets.size, TRAIL)
+def write_stream(
+    stream: int, sieve: Sieve, shift: int, packets: Packets, rows: pd.DataFrame
+) -> tuple[Bytes, Records]:
+    """The pcap records of one stream, `shift` microseconds late, and their trail."""
     layers = packets.frames, packets.outer, packets.inner
+    chosen = np.empty(2 * packets.size, np.int32)
+    count, size = _choose(stream, sieve, packets.data, packets.outer, packets.inner, chosen)
+    out, trail = np.frombuffer(pa.allocate_buffer(size), np.uint8), np.empty(count, TRAIL)
     networks = rows["network"].to_numpy(copy=True)
-    size, count = _write(stream, packets.data, *layers, networks, out, trail)
-    trail = trail[:count]
+    _write(chosen, shift, packets.data, *layers, networks, out, trail)
     for name in ("uplink", "downlink", "signalled"):
         trail[name] = rows[name].to_numpy()[trail["row"]]
     trail["row"] += packets.first_row
-    return out[:size], trail
+    return out, trail
 
 
 @inline
@@ -66,8 +66,36 @@ def name_flows(layers: Records, tags: NDArray[np.int64], trail: Records) -> None
 
 
 @kernel
-def _write(
+def _choose(
     stream: int,
+    sieve: Sieve,
+    data: Bytes,
+    outers: Records,
+    inners: Records,
+    chosen: NDArray[np.int32],
+) -> tuple[int, int]:
+    """Each packet to write is twice its row, plus 1 if it is the inner one. Their count and size."""
+    count = size = 0
+    for row in range(len(outers)):
+        outer, inner = outers[row], inners[row]
+        carries = could_carry = inner.version != 0
+        if outer.fragment:  # its port is unknown until the first fragment has come
+            carries = outer.protocol == UDP and outer.target_port == GTP_U_PORT
+            could_carry = carries or (outer.protocol == UDP and not outer.target_port)
+        belongs = could_carry if stream == CARRIER else not carries
+        if outer.version and belongs and passes(sieve, data, outer):
+            chosen[count] = 2 * row
+            count, size = count + 1, size + 16 + 14 + min(outer.stop - outer.start, _LONGEST)
+        if inner.version and stream == MAIN and passes(sieve, data, inner):
+            chosen[count] = 2 * row + 1
+            count, size = count + 1, size + 16 + 18 + min(inner.stop - inner.start, _LONGEST)
+    return count, size
+
+
+@kernel
+def _write(
+    chosen: NDArray[np.int32],
+    shift: int,
     data: Bytes,
     frames: Records,
     outers: Records,
@@ -75,22 +103,16 @@ def _write(
     networks: NDArray[np.uint8],
     out: Bytes,
     trail: Records,
-) -> tuple[int, int]:
-    at = count = 0
-    for row in range(len(frames)):
-        frame, outer, inner = frames[row], outers[row], inners[row]
-        time = (frame.clock if frame.time == NO_TIME else frame.time) // 1000
-        carries = could_carry = inner.version != 0
-        if outer.fragment:  # its port is unknown until the first fragment has come
-            carries = outer.protocol == UDP and outer.target_port == GTP_U_PORT
-            could_carry = carries or (outer.protocol == UDP and not outer.target_port)
-        if outer.version and (could_carry if stream == CARRIER else not carries):
-            at = _append(data, outer, 0, row, time, out, at, trail[count])
-            count += 1
-        if inner.version and stream == MAIN:
-            at = _append(data, inner, 1 + networks[row], row, time, out, at, trail[count])
-            count += 1
-    return at, count
+) -> None:
+    at = 0
+    for count in range(len(trail)):
+        row = chosen[count] >> 1
+        time = (frames[row].clock if frames[row].time == NO_TIME else frames[row].time) // 1000
+        time = max(0, min(time + shift, LAST_TIME))
+        if chosen[count] & 1:
+            at = _append(data, inners[row], 1 + networks[row], row, time, out, at, trail[count])
+        else:
+            at = _append(data, outers[row], 0, row, time, out, at, trail[count])
 
 
 @inline

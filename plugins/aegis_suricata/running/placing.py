@@ -1,8 +1,7 @@
 """Find the packet that each of Suricata's alerts is about."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from pathlib import Path
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -10,17 +9,18 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from aegis_core.capture import to_words
-from aegis_core.capture.records import ICMP, ICMPV6, LAYER, SCTP, TCP, UDP
+from aegis_core.capture.records import ESP, GRE, ICMP, ICMPV6, LAYER, SCTP, TCP, UDP
 from aegis_core.kernels import Records
-from aegis_suricata.views import TRAIL, name_flows
+from aegis_suricata.running.trail import Trail
+from aegis_suricata.running.views import TRAIL, name_flows
 
 Alert = dict[str, Any]
 
-_CHUNK = 1 << 18
 _PROTOCOLS = {"ICMP": ICMP, "IPv6-ICMP": ICMPV6, "TCP": TCP, "UDP": UDP, "SCTP": SCTP}
+_PROTOCOLS |= {"GRE": GRE, "ESP": ESP, "IPSEC-ESP": ESP}
 
 
-def place(alerts: list[Alert], trail: Path) -> tuple[Records, NDArray[np.bool_]]:
+def place(alerts: list[Alert], trail: Trail) -> tuple[Records, NDArray[np.bool_]]:
     """Each alert's step on the trail (row 0 if there is none), and whether it ran the other way.
 
     An alert on a packet gives the packet's count. One on a reassembled stream, or at the end of a
@@ -29,13 +29,13 @@ def place(alerts: list[Alert], trail: Path) -> tuple[Records, NDArray[np.bool_]]
     counts = np.array([a.get("pcap_cnt") or a.get("tunnel", {}).get("pcap_cnt", 0) for a in alerts])
     steps = np.zeros(len(alerts), TRAIL)
     if (counted := np.flatnonzero(counts)).size:
-        for start, chunk in _chunks(trail, counts[counted].min() - 1, counts.max()):
+        for start, chunk in trail.read(counts[counted].min() - 1, counts.max()):
             here = np.flatnonzero((counts > start) & (counts <= start + len(chunk)))
             steps[here] = chunk[counts[here] - start - 1]
 
     reverse = np.zeros(len(alerts), bool)
     if (others := np.flatnonzero(counts == 0)).size:
-        flows = _flows_of([alerts[index] for index in others])
+        flows = flows_of([alerts[index] for index in others])
         steps[others] = _search([alerts[index] for index in others], flows, trail)
         reverse[others] = (steps["flow"][others] == flows["flow"]) & (
             steps["side"][others] != flows["side"]
@@ -43,12 +43,8 @@ def place(alerts: list[Alert], trail: Path) -> tuple[Records, NDArray[np.bool_]]
     return steps, reverse
 
 
-def _chunks(trail: Path, start: int, stop: int) -> Iterator[tuple[int, Records]]:
-    for at in range(start, stop, _CHUNK):
-        yield at, np.fromfile(trail, TRAIL, min(_CHUNK, stop - at), offset=at * TRAIL.itemsize)
-
-
-def _flows_of(alerts: list[Alert]) -> Records:
+def flows_of(alerts: list[Alert], tagged: bool = True) -> Records:
+    """Each alert's flow and side as the trail has them, and the time that the flow began."""
     layers = np.zeros(len(alerts), LAYER)
     fields = [
         "source_high",
@@ -70,15 +66,23 @@ def _flows_of(alerts: list[Alert]) -> Records:
         for alert in alerts
     ]
     flows = np.zeros(len(alerts), TRAIL)
-    name_flows(layers, np.array([alert.get("vlan", [0])[0] for alert in alerts]), flows)
-    starts = pd.to_datetime(
-        [alert.get("flow", {}).get("start", alert["timestamp"]) for alert in alerts], utc=True
-    )
-    flows["time"] = starts.as_unit("us").astype(np.int64)
+    name_flows(layers, np.array([a.get("vlan", [0])[0] if tagged else 0 for a in alerts]), flows)
+    flows["time"] = [microseconds(a.get("flow", {}).get("start", a["timestamp"])) for a in alerts]
     return flows
 
 
-def _search(alerts: list[Alert], flows: Records, trail: Path) -> Records:
+def microseconds(timestamp: str) -> int:
+    return round(datetime.fromisoformat(timestamp).timestamp() * 1e6)
+
+
+def is_about_nothing(alert: Alert) -> bool:
+    """A flow that ends is inspected once more each way, even a way that no packet went."""
+    packets = {"to_server": "pkts_toserver", "to_client": "pkts_toclient"}
+    counter = packets.get(alert.get("direction", ""))
+    return "timeout" in alert.get("pkt_src", "") and alert.get("flow", {}).get(counter) == 0
+
+
+def _search(alerts: list[Alert], flows: Records, trail: Trail) -> Records:
     """The flow's last packet; or, for a stream still running, the last in the alert's direction."""
     found = np.zeros(len(alerts), TRAIL)
     left = np.zeros(len(alerts), np.int64)  # packets of the flow that are still to be passed
@@ -88,9 +92,9 @@ def _search(alerts: list[Alert], flows: Records, trail: Path) -> Records:
             alert.get("flow", {}).get(f"pkts_to{end}", 0) for end in ("server", "client")
         )
         waiting[int(flows["flow"][index])].append(index)
-    begun = np.zeros(len(alerts), bool)
+    begun = flows["time"] < trail.forgotten_until
 
-    for _, chunk in _chunks(trail, 0, trail.stat().st_size // TRAIL.itemsize):
+    for _, chunk in trail.read(trail.first_since(flows["time"].min()), trail.size):
         # A tunnel that Suricata opened itself has flows that we never saw. Use their first packet.
         times, firsts = np.unique(chunk["time"], return_index=True)
         at_start = pd.Index(times).get_indexer(flows["time"])

@@ -1,0 +1,1 @@
+"""Rule packs: finding, opening, installing and testing them."""

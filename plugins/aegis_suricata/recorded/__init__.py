@@ -1,0 +1,1 @@
+"""Using the alerts of an earlier Suricata run, instead of running it."""

@@ -1,0 +1,1 @@
+"""Rules: reading and screening them, and what their alerts mean."""
