@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from aegis_behaviour.probes import recall
 from aegis_behaviour.slices import ANSWERING, MIDSTREAM, PROBE_PACKETS, STRAY_FLAGS
-from aegis_core import kernels
 from aegis_core.capture import SECOND
 from aegis_core.capture.records import ICMP, TCP, UDP
 from aegis_core.kernels import Peers, Records
+from aegis_core.kernels import Table as Probes
 
 Table = dict[str, NDArray[Any]]
 
@@ -22,7 +22,7 @@ _MOMENT = 0.05  # seconds added to every span, so that two close packets are not
 _SERVICE_PORTS = 1024
 
 
-def describe(probes: kernels.Table, records: Records, due: NDArray[np.bool_]) -> Table:
+def describe(probes: Probes, records: Records, due: NDArray[np.bool_]) -> Table:
     s = {name: records[name].copy() for name in records.dtype.names or ()}
     origin = s["first"].min(initial=np.iinfo(np.int64).max)
     first, last = (s["first"] - origin) / SECOND, (s["last"] - origin) / SECOND

@@ -21,7 +21,7 @@ def note(probes: Table, piece: Record, fruitful: bool) -> None:
         if piece.first - known.latest > _FORGOTTEN_AFTER:
             known.tried = known.fruitful = 0
         known.latest = max(known.latest, piece.first)
-        bit = 1 << (mix(0, member) & 63)  # unsalted, so that every run counts alike
+        bit = 1 << (mix(0, int(member)) & 63)  # unsalted, so that every run counts alike
         known.tried |= bit
         known.fruitful |= bit * fruitful
 

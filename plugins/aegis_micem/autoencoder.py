@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import pairwise
 from typing import TYPE_CHECKING, Annotated, Any
 
 import pandas as pd
@@ -43,9 +44,7 @@ class StackedDenoisingAutoencoder(NeuralExpert):
         from torch import nn
 
         sizes = [inputs, *self.layout["widths"]]
-        layers = [
-            nn.Sequential(nn.Linear(*sizes[at : at + 2]), nn.ELU()) for at in range(len(sizes) - 1)
-        ]
+        layers = [nn.Sequential(nn.Linear(a, b), nn.ELU()) for a, b in pairwise(sizes)]
         if self._unlabelled is not None:
             codes = torch.from_numpy(self._scaler(self._values(self._unlabelled)))
             for layer in layers:

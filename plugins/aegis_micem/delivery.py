@@ -49,7 +49,7 @@ class Timeliness(Indicator):
         if self.between:
             names = [find_column(data.table, name, "between") for name in self.between]
             sent, received = (read_times(data.table[name], "between") for name in names)
-            return names, (received - sent).dt.total_seconds().to_numpy()
+            return names, np.asarray((received - sent).dt.total_seconds(), np.float64)
         return [], np.empty(0)
 
 

@@ -70,7 +70,10 @@ def distance(values: "pd.Series[Any]", spread: Spread) -> float:
     if not len(spread.quantiles):
         return float(1 - values.astype("str").isin(spread.values).mean()) if spread.values else 0.0
     with np.errstate(over="ignore"):  # a model keeps its quantiles to single precision
-        ordered, marks = np.sort(values.to_numpy(np.float32)), np.float32(spread.quantiles)
+        ordered, marks = (
+            np.sort(values.to_numpy(np.float32)),
+            np.array(spread.quantiles, np.float32),
+        )
     levels = np.linspace(0, 1, len(marks))
     below = np.searchsorted(ordered, marks, "left") / len(ordered)
     up_to = np.searchsorted(ordered, marks, "right") / len(ordered)

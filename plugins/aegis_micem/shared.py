@@ -50,7 +50,7 @@ def class_sample(data: Dataset, rows: NDArray[np.intp], most: int) -> NDArray[np
     rows = rows[data.classes[rows] >= 0]
     classes = data.classes[rows]
     sizes = np.bincount(classes)
-    share = most / max(1, np.count_nonzero(sizes))
+    share = most / max(1, int(np.count_nonzero(sizes)))
     chance = np.maximum(most / max(1, len(rows)), share / 4 / np.maximum(sizes, 1))
     random = np.random.default_rng(data.seed)
     return random.permutation(rows[random.random(len(rows)) < chance[classes]])

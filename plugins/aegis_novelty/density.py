@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -25,8 +26,8 @@ class Scale:
     @classmethod
     def fit(cls, rows: Array, dice: np.random.Generator) -> Self:
         width = rows.shape[1]
-        sizes = np.ma.masked_invalid(np.where(rows == 0, np.nan, np.abs(rows)))
-        unit = np.clip(np.ma.median(sizes, axis=0).filled(1), 1e-12, 1).astype(np.float32)
+        sizes = pd.DataFrame(np.where((rows == 0) | np.isinf(rows), np.nan, np.abs(rows)))
+        unit = sizes.median().fillna(1).clip(1e-12, 1).to_numpy(np.float32)
         logs = np.ma.masked_invalid(_logarithm(rows, unit))
         spread = logs.std(axis=0).filled(0)
         projection = dice.normal(size=(width, _WIDEST * (width > _WIDEST))) / np.sqrt(_WIDEST)
@@ -54,7 +55,7 @@ class Gaussians:
         clusters = [
             cluster
             for number in np.unique(classes)
-            for cluster in _cluster(points[classes == number], most[number], dice)
+            for cluster in _cluster(points[classes == number], int(most[number]), dice)
         ]
         whitening, volumes = [], []
         for cluster in clusters:

@@ -47,9 +47,8 @@ class Novelty(Expert):
         # Thinning must not lose a rare class, so each keeps its first rows in a random order.
         order = dice.permutation(len(rows))[: 20 * _MOST_ROWS]
         rank = pd.Series(codes[order]).groupby(codes[order]).cumcount().to_numpy()
-        order, rank = (
-            each[(np.arange(len(order)) < _MOST_ROWS) | (rank < 100)] for each in (order, rank)
-        )
+        kept = (np.arange(len(order)) < _MOST_ROWS) | (rank < 100)
+        order, rank = order[kept], rank[kept]
         held = rank % round(1 / _HELD_OUT) == 1
         sample = rows.iloc[order].to_numpy(np.float32)
 
@@ -98,4 +97,4 @@ class Novelty(Expert):
             self._density.surprise(self._scale(numbers[start : start + _CHUNK]), ordinary)
             for start in range(0, len(rows), _CHUNK)
         ]
-        return np.concatenate([np.empty(0), *surprise]) / (threshold * self._leeway)
+        return np.concatenate([np.empty(0), *surprise]) / float(threshold * self._leeway)

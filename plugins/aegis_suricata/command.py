@@ -54,8 +54,8 @@ def check(
         raise typer.Exit(2)
 
 
-@app.command()
-def test(pack: Annotated[str, Argument(help=_PACK)], as_json: Json = False) -> None:
+@app.command("test")
+def try_examples(pack: Annotated[str, Argument(help=_PACK)], as_json: Json = False) -> None:
     """Run the examples in a pack's manifest. Exit 2 if one fails."""
     results = rules.test(pack)
     if as_json:

@@ -55,7 +55,7 @@ def test_an_opinion_on_a_group_reaches_its_frames(profile, capture, batch_size):
 
 @any_batch_size
 def test_a_gate_may_ask_about_only_some_rows(profile, capture, batch_size):
-    path = profile("cascade", first=BIG, second={"use": "counting"})
+    path = profile("sparing", first=BIG, second={"use": "counting"})
     result = score(capture, path, batch_size=batch_size)
     assert result.summary["experts"]["second"]["shown"] == [8, 9, 10]
     assert labels(result) == ["benign"] * 7 + ["shown"] * 3

@@ -23,6 +23,10 @@ def problems(*arguments):
 
 @pytest.mark.parametrize("name", profiles()["name"])
 def test_shipped_profiles_score(name, capture):
+    if name == "she-cb-surrogate" or profiles(name)["unit"] == "flow":
+        with pytest.raises(AegisError, match=r"must be trained|reads the true labels"):
+            score(capture, name)
+        return
     assert score(capture, name).summary["inspected"] == 10
 
 

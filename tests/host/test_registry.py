@@ -7,7 +7,7 @@ from inspect import ismodule
 import pytest
 
 import aegis_core
-from aegis_core import AegisError, kernels
+from aegis_core import AegisError, kernels, tables
 from aegis_core import capture as decoding
 from support.places import ROOT
 
@@ -80,6 +80,7 @@ def test_plugins_use_only_the_public_api(plugin):
         "aegis_core.capture": decoding.__all__,
         "aegis_core.capture.records": dir(decoding.records),
         "aegis_core.kernels": kernels.__all__,
+        "aegis_core.tables": tables.__all__,
     }
     for module, name in imports(plugin):
         if module.startswith("aegis_") and module.partition(".")[0] != plugin.name:

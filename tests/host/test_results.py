@@ -101,7 +101,7 @@ def test_an_input_is_never_the_output(capture):
     with pytest.raises(AegisError, match="one of the inputs"):
         features(disguised, output=disguised)
     with pytest.raises(AegisError, match="not a folder"):
-        score(disguised, "native", output=disguised)
+        score(disguised.rename(capture), "native", output=capture)
 
 
 def test_a_spreadsheet_runs_no_file_name(capture, monkeypatch):

@@ -106,7 +106,7 @@ class Counting(Expert):
         return {"shown": self.shown}
 
 
-class Cascade(Gate):
+class Sparing(Gate):
     """The expert `second` decides, and is asked only about what `first` accuses."""
 
     experts = ("first", "second")
@@ -193,7 +193,7 @@ def aegis_extractors():
 
 @hookimpl
 def aegis_gates():
-    return {"cascade": Cascade, "allclear": AllClear}
+    return {"sparing": Sparing, "allclear": AllClear}
 
 
 @hookimpl

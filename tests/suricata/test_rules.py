@@ -4,7 +4,7 @@ import pytest
 
 import aegis_core
 from aegis_core import AegisError
-from aegis_suricata.rules import read_rules
+from aegis_suricata.rules.ruleset import RuleSet
 from support.signatures import run_rules
 
 
@@ -36,7 +36,7 @@ def test_every_rule_is_loaded_or_reported_by_its_line(file, capture, tmp_path):
     told = result.summary["experts"]["signatures"]
     assert (told["rules_loaded"], told["alerts"]) == (2, {"1": 10, "3": 10})
     reasons = dict(line.removeprefix(f"{file}:").split(": ", 1) for line in told["rules_rejected"])
-    expected = {"3": "no_such_keyword", "6": f"taken by {file}:2", "7": "not a rule", "8": "99"}
+    expected = {"3": "no_such_keyword", "6": f"at {file}:2", "7": "not a rule", "8": "99"}
     expected |= {"9": "NOWHERE", "10": "longer than", "11": "refused", "12": "unknown rule keyword"}
     assert reasons.keys() == expected.keys()
     for line, words in expected.items():
@@ -46,8 +46,8 @@ def test_every_rule_is_loaded_or_reported_by_its_line(file, capture, tmp_path):
 
 def test_the_higher_revision_wins(file):
     file.write_text(f"{rule(1, 'rev:1;')}\n{rule(1, 'rev:2;')}\n")
-    found = read_rules([str(file)])
-    assert (found.rules[1, 1].rev, list(found.rejected)) == (2, [f"{file}:1"])
+    found = RuleSet([str(file)])
+    assert (found.rules[1, 1].rev, [each.place for each in found.rejected]) == (2, [f"{file}:1"])
 
 
 @pytest.mark.parametrize(
@@ -69,15 +69,15 @@ def test_the_higher_revision_wins(file):
 )
 def test_unsafe_keywords_are_refused(file, options):
     file.write_text(rule(1, options))
-    found = read_rules([str(file)])
+    found = RuleSet([str(file)])
     assert not found.rules
-    assert "refused" in found.rejected[f"{file}:1"]
+    assert "refused" in found.rejected[0].reason
 
 
 @pytest.mark.parametrize("action", ["reject", "rejectboth", "REJECT"])
 def test_suricata_is_never_told_to_answer(file, action):
     file.write_text(rule(1, action=action))
-    assert read_rules([str(file)]).rules[1, 1].text == rule(1)
+    assert RuleSet([str(file)]).rules[1, 1].text == rule(1)
 
 
 @pytest.mark.parametrize(("encoding", "loaded"), [("utf-8-sig", ["1", "2"]), ("cp1252", ["2"])])
@@ -110,13 +110,13 @@ def test_a_link_out_of_a_pack_is_refused(file, tmp_path):
     (tmp_path / "pack").mkdir()
     (tmp_path / "pack" / "link.rules").symlink_to(file)
     with pytest.raises(AegisError, match="link out of its pack"):
-        read_rules([str(tmp_path / "pack")])
+        RuleSet([str(tmp_path / "pack")])
 
 
 def test_added_rules_join_the_shipped_pack_with_their_labels(file, capture):
     file.write_text(rule(1, "priority:1; metadata:aegis_label mine, fight FGT0000;"))
     result = aegis_core.score(capture, "suricata", rules=file.parent)
-    shipped = len(read_rules(["aegis-gtp"]).rules)
+    shipped = len(RuleSet(["aegis-gtp"]).rules)
     assert result.summary["experts"]["signatures"]["rules_loaded"] == shipped + 1
     (incident,) = result.summary["incidents"]
     assert [incident[key] for key in ("label", "severity", "fight")] == ["mine", "high", "FGT0000"]

@@ -118,7 +118,7 @@ CLAIMS = {
     "xmas_scan": flags(0x29),
     "udp_scan": lambda frames: frames["udp.dstport"].nunique() >= 20,
     "slow_headers": lambda frames: frames["tcp.len"].astype(int).median() < 70,
-    "slow_read": lambda frames: (frames["tcp.window_size_value"] == "0").mean() > 0.2,
+    "slow_read": lambda frames: (frames["tcp.window_size_value"].astype(int) <= 128).mean() > 0.2,
     "teid_zero": always("gtp.teid", "^0x00000000$"),
     "teid_sweep": lambda frames: frames["gtp.teid"].nunique() >= 30,
     "gtpu_in_gtp": always("frame.protocols", ":gtp:.*:gtp"),

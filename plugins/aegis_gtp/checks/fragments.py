@@ -14,7 +14,8 @@ _fragmented = partial(Finding, "fragmented", 0.97, severity="medium")
 
 def _mostly(unfinished: NDArray[np.float64], datagrams: NDArray[np.float64]) -> Mask:
     """A tap that loses one packet in ten leaves half of six-part datagrams unfinished."""
-    return (unfinished >= 4 + 0.7 * datagrams) | (unfinished == datagrams) & (datagrams >= 5)
+    every: Mask = (unfinished == datagrams) & (datagrams >= 5)
+    return every | (unfinished >= 4 + 0.7 * datagrams)
 
 
 class FragmentChecks(Checks):

@@ -77,9 +77,9 @@ def _rules(text: str) -> Iterator[tuple[int, int, Key, str]]:
         if key := _key(line):
             yield first, last, key, line
     for number, line in enumerate(text.split("\n"), 1):
-        if number not in taken and len(line) < 10_000 and _COMMENT.match(line):
-            if key := _key(line := _COMMENT.sub("# ", line).strip()):
-                yield number, number, key, line
+        commented = number not in taken and len(line) < 10_000 and _COMMENT.match(line)
+        if commented and (key := _key(line := _COMMENT.sub("# ", line).strip())):
+            yield number, number, key, line
 
 
 def _key(line: str) -> Key | None:

@@ -121,4 +121,4 @@ def _steps(packets: Packets, inner: bool) -> pd.DataFrame:
         "side": flows["side"].astype(np.int64),
         "inner": inner,
     }
-    return pd.DataFrame(steps)[layers["version"] != 0]
+    return pd.DataFrame(steps).iloc[np.flatnonzero(layers["version"])]

@@ -38,7 +38,7 @@ _STOCK = {**ADDRESS_GROUPS, **PORT_GROUPS}
 _VARIABLE = re.compile(r"\$(\w+)")
 _LONGEST, _DEEPEST = 8000, 16
 # A rule with no options fires once a flow, but on every packet if it negates an address.
-_ANY_BY_NEGATION = "!100::1"  # RFC 6666: no host has it
+_ANY_BY_NEGATION = "![240.0.0.1,100::1]"  # no host has these; a negation holds for one family only
 
 Accepts = Callable[[IPv4Address | IPv6Address, bool], bool]  # an address, and whether it is home
 

@@ -74,7 +74,7 @@ def _choose(
     inners: Records,
     chosen: NDArray[np.int32],
 ) -> tuple[int, int]:
-    """Each packet to write is twice its row, plus 1 if it is the inner one. Their count and size."""
+    """A packet to write is twice its row, plus 1 for the inner one. Gives their count and size."""
     count = size = 0
     for row in range(len(outers)):
         outer, inner = outers[row], inners[row]

@@ -187,7 +187,7 @@ class _Job:
         learnt_from = [use.reads for use in profile.experts.values() if use.reads]
         extractor = self.extractor or next(iter([*learnt_from, *listed]), _EXTRACTOR)
         data, packets = read_captures(captures, labels, extractor, listed.get(extractor) or {})
-        return data, packets.to_numpy()
+        return data, np.asarray(packets, np.int64)
 
 
 def _is_table(source: Any) -> bool:

@@ -27,6 +27,6 @@ def repair_rows(
     table = repaired.table.set_axis(np.where(repaired.synthetic, -1, rows.index[repaired.origin]))
     return (
         table.drop(columns=_LABEL).fillna(fills),
-        table[_LABEL].astype("str").rename(labels.name),
+        pd.Series(table[_LABEL].astype("str"), name=labels.name),
         fills,
     )

@@ -58,7 +58,7 @@ class Vote:
     @property
     def by_rule(self) -> bool:
         """Whether it reports findings, so that its benign means only "nothing found"."""
-        return any(answers.opinion.findings for answers in self._sources)
+        return bool(self._sources) and all(each.opinion.findings for each in self._sources)
 
     @cached_property
     def probabilities(self) -> NDArray[np.float32]:

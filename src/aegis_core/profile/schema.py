@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
 
-from aegis_core.plugin.opinion import Severity
 from aegis_core.data_quality.settings import QualitySettings, RepairSettings
+from aegis_core.plugin.opinion import Severity
 
 
 class Use(BaseModel):

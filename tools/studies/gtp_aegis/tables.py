@@ -18,11 +18,13 @@ def percent(
 ) -> pd.DataFrame:
     chosen = results[results["figure"].isin([figure] if isinstance(figure, str) else figure)]
     values = chosen.groupby([index, columns], sort=False)["value"].agg(how)
-    return 100 * values.unstack().reindex(index=chosen[index].unique(), columns=chosen[columns].unique())
+    return 100 * values.unstack().reindex(
+        index=chosen[index].unique(), columns=chosen[columns].unique()
+    )
 
 
 def at_largest(run: Experiments) -> pd.DataFrame:
-    return run.sweep[run.sweep["share"] == run.largest]
+    return run.sweep[run.sweep["share"].eq(run.largest)]
 
 
 def _beside(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
