@@ -8,6 +8,7 @@ experts:
   signalling: {use: signalling_checks}
   catboost: {use: catboost, reads: behaviour, iterations: 300, learning_rate: 0.15}
   ncre: {use: ncre, reads: behaviour, logarithmic: true}
+  novelty: {use: novelty, reads: behaviour, leeway: 3}
 gate:
   use: priority
   seconded: {catboost: ncre}

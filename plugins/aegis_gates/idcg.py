@@ -45,6 +45,17 @@ class ConfidenceGate(Learning[_Thresholds]):
         theta = self.learnt.theta if self.theta is None else self.theta
         return self._route(jury, theta, self.learnt.tau if self.tau is None else self.tau)
 
+    def explain(self, votes: Votes, decision: Decision) -> str:
+        jury = Jury(votes, self.signatures)
+        theta = self.learnt.theta if self.theta is None else self.theta
+        tau = self.learnt.tau if self.tau is None else self.tau
+        name, sure = list(votes.experts)[decision.by[0]], self._model(jury).confidence[0]
+        if fired := [rule.name for rule in jury.rules if rule.accuses[0]]:
+            return f"'{fired[0]}' fired, and weighs {self.signature_weight} against the model"
+        if sure >= tau:
+            return f"no signature fired, and the model's {sure:.2f} is at least tau, {tau}"
+        return f"the model's {sure:.2f} is below tau, {tau}; with theta {theta}, '{name}' decided"
+
     def may_overrule(self, rule: str, label: str) -> bool:
         return True  # by the paper's weights, whatever the rule's record
 

@@ -49,6 +49,19 @@ class Priority(Gate):
             by[takes] = vote.number
         return admit_unknown(Decision(label, confidence, by), votes)
 
+    def explain(self, votes: Votes, decision: Decision) -> str:
+        name, label = list(votes.experts)[decision.by[0]], decision.label[0]
+        if label < 0:
+            return f"no expert accuses it, and '{name}' finds it unlike anything in training"
+        if label == 0:
+            alone = [each for each in self.seconded if votes[each].accuses[0]]
+            unsure = (f"; '{each}' did, but was unsure and not seconded" for each in alone)
+            return f"no accusation stands{''.join(unsure)}"
+        reason = f"'{name}' is the first expert whose accusation stands"
+        if (second := self.seconded.get(name)) and votes[second].label[0] == label:
+            return f"{reason}, and '{second}' seconds it"
+        return reason + f", being over {self.sure:.0%} sure" * bool(second)
+
     def _replaces(
         self, classes: tuple[str, ...], earlier: NDArray[np.int16], later: NDArray[np.int16]
     ) -> NDArray[np.bool_]:

@@ -97,4 +97,4 @@ class Novelty(Expert):
             self._density.surprise(self._scale(numbers[start : start + _CHUNK]), ordinary)
             for start in range(0, len(rows), _CHUNK)
         ]
-        return np.concatenate([np.empty(0), *surprise]) / float(threshold * self._leeway)
+        return np.asarray(np.concatenate([np.empty(0), *surprise]) / (threshold * self._leeway))

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from aegis_core.cli.options import print_table as print_table
     from aegis_core.commands.evaluate import Evaluation as Evaluation
     from aegis_core.commands.evaluate import evaluate as evaluate
+    from aegis_core.commands.explain import Explanation as Explanation
+    from aegis_core.commands.explain import explain as explain
     from aegis_core.commands.features import features as features
     from aegis_core.commands.listing import plugins as plugins
     from aegis_core.commands.listing import profiles as profiles
@@ -25,13 +27,14 @@ if TYPE_CHECKING:
     from aegis_core.commands.quality import quality_windows as quality_windows
     from aegis_core.commands.repair import Repair as Repair
     from aegis_core.commands.repair import repair as repair
+    from aegis_core.commands.score import PartlyScored as PartlyScored
     from aegis_core.commands.score import Result as Result
     from aegis_core.commands.score import score as score
     from aegis_core.commands.train import Trained as Trained
     from aegis_core.commands.train import train as train
     from aegis_core.data_quality.assessment import Assessment as Assessment
     from aegis_core.estimator import Classifier as Classifier
-    from aegis_core.output.terminal import inert as inert
+    from aegis_core.output.wording import inert as inert
     from aegis_core.plugin.contracts import Columns as Columns
     from aegis_core.plugin.contracts import Expert as Expert
     from aegis_core.plugin.contracts import Extractor as Extractor
@@ -65,15 +68,16 @@ if TYPE_CHECKING:
 _HOMES = {
     "cli.options": ("print_table",),
     "commands.evaluate": ("Evaluation", "evaluate"),
+    "commands.explain": ("Explanation", "explain"),
     "commands.features": ("features",),
     "commands.listing": ("plugins", "profiles"),
     "commands.quality": ("quality", "quality_windows"),
     "commands.repair": ("Repair", "repair"),
-    "commands.score": ("Result", "score"),
+    "commands.score": ("PartlyScored", "Result", "score"),
     "commands.train": ("Trained", "train"),
     "data_quality.assessment": ("Assessment",),
     "estimator": ("Classifier",),
-    "output.terminal": ("inert",),
+    "output.wording": ("inert",),
     "plugin.contracts": (
         "Columns",
         "Expert",
@@ -97,7 +101,7 @@ _HOMES = {
     "plugin.neural.expert": ("NeuralExpert",),
     "plugin.neural.runtime": ("require_torch",),
     "plugin.neural.training": ("Schedule", "train_network"),
-    "plugin.opinion": ("BENIGN", "TRUE_LABEL", "UNKNOWN", "Finding", "Opinion"),
+    "plugin.opinion": ("BENIGN", "Finding", "Opinion", "TRUE_LABEL", "UNKNOWN"),
     "plugin.votes": ("Decision", "Vote", "Votes"),
     "profile.loading": ("read_yaml",),
 }

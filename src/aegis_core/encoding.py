@@ -31,6 +31,7 @@ class Encoding(BaseModel):
     columns: list[Column] = Field(min_length=1, max_length=10_000)
     extractor: str | None = None  # the one that makes such columns from a capture
     options: dict[str, Any] = {}
+    fills: dict[str, float] = {}  # for blanks, by encoded column, where the profile repairs them
 
     @classmethod
     def fit(cls, table: pd.DataFrame, extractor: str | None, made: Recognition) -> Self:
@@ -92,9 +93,9 @@ class Encoding(BaseModel):
         """Column by column, so that a large table's `rows` are never copied whole."""
         index = table.index[rows]
         matrix = np.empty((len(self.names), len(index)), np.float32)
-        for place, numbers in zip(matrix, self._encode(table, rows), strict=True):
+        for name, place, numbers in zip(self.names, matrix, self._encode(table, rows), strict=True):
             place[:] = numbers
-            place[np.isinf(place)] = np.nan
+            place[~np.isfinite(place)] = self.fills.get(name, np.nan)
         return pd.DataFrame(matrix.T, index, self.names, copy=False)
 
     def warnings(self, table: pd.DataFrame, source: object) -> list[str]:

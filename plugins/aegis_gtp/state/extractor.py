@@ -30,10 +30,11 @@ class Tunnels(LedgerExtractor):
             DOUBT,
             1 << 17,
             60 * SECOND,
-            lambda *due: hindsight.review(self._state, *due),
+            lambda *due: hindsight.review(state, *due),
             hindsight.crowded,
         )
-        self._state = new_state(self._subscribers, self.ledger.page)
+        # A reference to `self` there would keep these large tables until the next full collection.
+        self._state = state = new_state(self._subscribers, self.ledger.page)
         self._apn_codes = np.array([-1])
         self._apn_type = pd.CategoricalDtype(pd.Index([], dtype="str"))
         self._apns: dict[str, int] = {}

@@ -71,7 +71,7 @@ class Live:
 
     def so_far(self) -> Iterator[list[Match]]:
         for stream in self._streams:
-            stream.wait(backlog=1 << 62)
+            stream.wait()
             self._take_refusals()
             yield from self._matches(stream)
             stream.forget_the_oldest()

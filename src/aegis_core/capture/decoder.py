@@ -1,7 +1,7 @@
 """Turn captures into decoded batches, one step ahead of whoever uses them."""
 
 from collections.abc import Generator, Iterator, Sequence
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from threading import Event, Semaphore, Thread
 
 import numpy as np
@@ -20,9 +20,12 @@ _LONGEST_DISORDER = 60 * SECOND
 
 
 def decode(
-    captures: Sequence[Capture], batch_size: int = BATCH_SIZE
+    captures: Sequence[Capture], batch_size: int = BATCH_SIZE, patience: float | None = None
 ) -> Generator[Packets, None, None]:
-    """The frames of one capture, or of several interleaved by time."""
+    """The frames of one capture, or of several interleaved by time.
+
+    Whenever none has come for `patience` seconds, it gives an empty batch.
+    """
     ready: SimpleQueue[Packets | Exception | None] = SimpleQueue()
     wanted, abandoned = Semaphore(0), Event()
 
@@ -40,7 +43,14 @@ def decode(
     # A daemon, because it may be waiting on standard input when the run is interrupted.
     Thread(target=work, name="aegis-decoder", daemon=True).start()
     try:
-        while (item := ready.get()) is not None:
+        while True:
+            try:
+                item = ready.get(timeout=patience)
+            except Empty:
+                yield no_packets()
+                continue
+            if item is None:
+                return
             if isinstance(item, Exception):
                 raise item
             wanted.release()

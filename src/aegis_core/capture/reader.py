@@ -37,6 +37,7 @@ class Capture:
     position: int = 0  # bytes of the file read
     cut: bool = False  # it ends in the middle of a packet
     hashes: dict[str, str] = field(default_factory=dict)  # of the file, once it has all been read
+    path: str | None = None  # if the name will not open it
     opener: Callable[[str, ExitStack], Source] = Source
 
     def read(
@@ -45,7 +46,7 @@ class Capture:
         """Yield buffers, each with the frames whose offsets point into it."""
         links: set[int] = set()
         with ExitStack() as stack:
-            source = self.opener(self.name, stack)
+            source = self.opener(self.path or self.name, stack)
             data = self._refill(source, np.empty(0, np.uint8), _FIRST_READ)
             scan, at = self._choose_scanner(data)
             while True:
@@ -66,7 +67,8 @@ class Capture:
                     continue
                 if source.ended:
                     break
-                data, at = self._refill(source, data[at:], min(4 * len(data), most_bytes)), 0
+                size = min(max(4 * len(data), _FIRST_READ), most_bytes)
+                data, at = self._refill(source, data[at:], size), 0
             self.cut, self.hashes = source.cut or at < len(data), source.hashes()
         links.discard(NOT_A_PACKET)
         if links and links.isdisjoint(SUPPORTED_LINKS):

@@ -54,13 +54,13 @@ def find_captures(inputs: Inputs) -> list[str]:
 
 
 def _captures_under(folder: Path) -> list[str]:
-    captures = [str(path) for path in sorted(folder.rglob("*")) if _looks_like_capture(path)]
+    captures = [str(path) for path in sorted(folder.rglob("*")) if looks_like_capture(path)]
     if not captures:
         raise AegisError(f"{folder}: the folder holds no capture")
     return captures
 
 
-def _looks_like_capture(path: Path) -> bool:
+def looks_like_capture(path: Path) -> bool:
     """By name, so that a damaged capture is reported; by content, for rotated names."""
     if not path.is_file() or path.name.startswith("._"):  # macOS leaves these beside copies
         return False

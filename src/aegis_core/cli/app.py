@@ -6,7 +6,7 @@ import typer
 from typer import Option
 
 import aegis_core
-from aegis_core.cli import features, learning, plugins, profiles, quality, repair, score
+from aegis_core.cli import explain, features, learning, plugins, profiles, quality, repair, score
 from aegis_core.cli.added import Commands
 from aegis_core.cli.options import STYLE
 
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (score, features, learning, quality, repair, plugins, profiles):
+for command in (score, explain, features, learning, quality, repair, plugins, profiles):
     app.add_typer(command.app)
 
 

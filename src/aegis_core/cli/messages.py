@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 
 def complain(kind: str, message: str) -> None:
-    from aegis_core.output.terminal import inert
+    from aegis_core.output.wording import inert
 
     for line in inert(message).splitlines():
         print(f"aegis: {kind}: {line}", file=sys.stderr)
@@ -19,8 +19,8 @@ class MessageHandler(logging.Handler):
 
 
 @contextmanager
-def progress_bar(activity: str) -> Iterator[Callable[[int, int], None] | None]:
-    if not sys.stderr.isatty():
+def progress_bar(activity: str, shown: bool = True) -> Iterator[Callable[[int, int], None] | None]:
+    if not (shown and sys.stderr.isatty() and logging.getLogger("aegis").level <= logging.INFO):
         yield None
         return
     from rich.console import Console

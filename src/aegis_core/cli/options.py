@@ -1,5 +1,6 @@
 """What several commands share."""
 
+import logging
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -15,6 +16,17 @@ Overrides = Annotated[
 BatchSize = Annotated[int, Option(min=1, help="Most packets in a batch. Results are the same.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 BATCH_SIZE = 1 << 16
+
+
+def _hush(quiet: bool) -> bool:
+    if quiet:
+        logging.getLogger("aegis").setLevel(logging.WARNING)
+    return quiet
+
+
+Quiet = Annotated[
+    bool, Option("-q", "--quiet", callback=_hush, help="Print only warnings, errors and JSON.")
+]
 
 
 def print_table(frame: Any) -> None:

@@ -16,8 +16,8 @@ from aegis_core.evaluation.protocol import Protocol
 from aegis_core.learning import splits
 from aegis_core.learning.opening import Data, open_corpus
 from aegis_core.model import Model, choose_profile
-from aegis_core.output.results import plain
 from aegis_core.output.staging import SUMMARY, staged_folder
+from aegis_core.output.wording import plain
 from aegis_core.profile.loading import Overrides
 from aegis_core.version import __version__
 

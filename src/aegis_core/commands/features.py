@@ -14,11 +14,11 @@ import pyarrow as pa
 from aegis_core.capture import Capture
 from aegis_core.capture.decoder import BATCH_SIZE, no_packets
 from aegis_core.capture.source import Inputs
-from aegis_core.commands.reading import Progress, Reading
 from aegis_core.errors import AegisError
 from aegis_core.output.staging import staged_file
 from aegis_core.output.tables import TEXT, TableWriter, coded, frame_columns
 from aegis_core.pipeline.extraction import Extraction, as_frame
+from aegis_core.pipeline.reading import Progress, Reading
 from aegis_core.plugin.contracts import Run
 from aegis_core.plugin.opinion import PACKET
 from aegis_core.profile.columns import ColumnPlan
@@ -38,7 +38,7 @@ def features(
     progress: Progress | None = None,
 ) -> pd.DataFrame | None:
     """One extractor's table. With `output` (.parquet or .csv) it is written, not returned."""
-    reading = Reading(inputs, batch_size, progress)
+    reading = Reading.of(inputs, batch_size, progress)
     if output:
         if Path(output).suffix.lower() not in (".parquet", ".csv"):
             raise AegisError(f"{output}: the name must end in .parquet or .csv")
@@ -61,7 +61,7 @@ def features(
                     writer = TableWriter(path, pa.schema(fields), {"format": FORMAT})
                     stack.callback(writer.close)
                 writer.write(table)
-        for warning in reading.warnings():
+        for warning in reading.warnings(reading.captures):
             logging.getLogger("aegis").warning(warning)
         if writer is None:
             raise AegisError(f"{reading.captures[0].name}: nothing analysed: there are no rows")

@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from threading import Event
 from typing import Any, cast
 
 import pandas as pd
@@ -13,21 +14,19 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from aegis_core.capture.decoder import BATCH_SIZE
-from aegis_core.capture.records import NO_TIME
-from aegis_core.capture.source import Inputs
-from aegis_core.commands.reading import Progress, Reading
+from aegis_core.capture.source import STANDARD_INPUT, Inputs
 from aegis_core.commands.score_tables import TableScoring, tables_among
-from aegis_core.errors import blaming, naming
-from aegis_core.incidents.incident import timestamp
+from aegis_core.errors import AegisError
 from aegis_core.model import choose_profile
-from aegis_core.output.results import FILES, FORMAT, VERDICTS, ResultFiles, plain
+from aegis_core.output.pseudonyms import Pseudonyms
+from aegis_core.output.results import VERDICT_SCHEMA, VERDICTS, ResultFiles, file_names
 from aegis_core.output.staging import staged_folder
-from aegis_core.pipeline.session import Judged, Session
-from aegis_core.pipeline.tally import Account
-from aegis_core.plugin.opinion import BENIGN, UNKNOWN
-from aegis_core.profile.ensemble import Ensemble, build_ensemble
+from aegis_core.output.summary import describe_experts, summarise
+from aegis_core.pipeline.job import Job
+from aegis_core.pipeline.reading import Progress, Reading
+from aegis_core.pipeline.spreading import score_in_turn, score_side_by_side
 from aegis_core.profile.loading import Overrides
-from aegis_core.version import __version__
+from aegis_core.workers import Workers
 
 _INCIDENT_COLUMNS = ["id", "label", "source", "target", "start", "end", "packets", "evidence"]
 
@@ -49,15 +48,33 @@ class Result:
         return pd.DataFrame(told) if told else pd.DataFrame(columns=_INCIDENT_COLUMNS)
 
 
+class PartlyScored(AegisError):
+    """Some captures failed. The others were scored, and their results written."""
+
+    def __init__(self, result: Result) -> None:
+        super().__init__("\n".join(each["error"] for each in result.summary["failed"]))
+        self.result = result
+
+
 def score(
     inputs: Inputs | pd.DataFrame,
     profile: str | Path | None = None,
     *,
     model: str | Path | None = None,
     rules: Sequence[str | Path] | str | Path = (),
+    eve: str | Path | None = None,
     output: str | Path | None = None,
     overrides: Overrides = (),
     merge: bool = False,
+    csv: bool = False,
+    report: bool = True,
+    pseudonyms: str | Path | None = None,
+    jobs: int = 1,
+    cluster: str | None = None,
+    follow: bool = False,
+    announce: Callable[[dict[str, Any]], None] | None = None,
+    stop: Event | None = None,
+    segment: float = 300,
     batch_size: int = BATCH_SIZE,
     keep_verdicts: bool = True,
     progress: Progress | None = None,
@@ -66,27 +83,67 @@ def score(
 
     The profile is the one named, else the model's own, else `default`. With `output`, the result
     is also written to that folder. Without it, the verdicts are held in memory, unless
-    `keep_verdicts` is false.
-    """
-    tables = tables_among(inputs)
-    reading = None if tables else Reading(cast(Inputs, inputs), batch_size, progress)
-    draft = choose_profile(profile, model, "catboost" if tables else "default", overrides)
-    rules = [rules] if isinstance(rules, str | Path) else rules
+    `keep_verdicts` is false. `pseudonyms` is a file that holds a key.
 
+    A folder with `follow`, or "-" with `announce`, is a live stream: `announce` gets each
+    incident's EVE events as they happen, until the input ends or `stop` is set.
+    """
+    tables = [] if follow else tables_among(inputs)
+    draft = choose_profile(profile, model, "catboost" if tables else "default", overrides)
+    rules = [rules] if isinstance(rules, str | Path) else list(rules)
+    key = Pseudonyms.from_file(pseudonyms) if pseudonyms else None
+    job = Job(draft, model, rules, eve, merge, key, report and bool(output))
+    names, workers = file_names(csv, report), Workers(jobs, cluster)
+    if csv and not output:
+        raise AegisError("--csv writes into the output folder, so give one with -o")
+
+    if follow or announce:
+        from aegis_core.streaming.watching import Watch
+
+        folder = Path(output) if output else None
+        watch = Watch(job, folder, names, segment, announce or (lambda _: None), stop or Event())
+        if eve or workers.spread:
+            raise AegisError("a live stream takes none of --eve, --jobs and --cluster")
+        summary = watch.run(cast(Inputs, inputs), follow, batch_size)
+        result = Result(summary, lambda: _read_all(watch.written))
+    else:
+        source = (
+            TableScoring(tables, model or draft.settings.get("model"))
+            if tables
+            else Reading.of(cast(Inputs, inputs), batch_size, progress)
+        )
+        result = _score_files(job, source, workers, output, names, keep_verdicts)
+    if result.summary["failed"]:
+        raise PartlyScored(result)
+    return result
+
+
+def _score_files(
+    job: Job,
+    source: Reading | TableScoring,
+    workers: Workers,
+    output: str | Path | None,
+    names: list[str],
+    keep_verdicts: bool,
+) -> Result:
     with ExitStack() as stack:
-        source = reading or TableScoring(tables, model or draft.settings.get("model"))
-        first = source.first if isinstance(source, TableScoring) else None
-        ensemble = build_ensemble(draft, model, rules, table=first)
+        ensemble = job.assemble(source.first if isinstance(source, TableScoring) else None)
         stack.enter_context(closing(ensemble))
-        folder = stack.enter_context(staged_folder(Path(output), FILES)) if output else None
-        files = ResultFiles(folder, ensemble.absent, stack, ensemble.unit)
+        folder = stack.enter_context(staged_folder(Path(output), names)) if output else None
+        files = ResultFiles(folder, names, ensemble, stack)
         add = files.add if output or keep_verdicts else lambda _: None
-        if isinstance(source, Reading):
-            summary = _summarise(ensemble, _run(source, ensemble, merge, add))
+        if isinstance(source, TableScoring):
+            account, experts = source.run(ensemble, add), describe_experts(ensemble)
+        elif workers.spread:
+            if job.merge or job.eve or STANDARD_INPUT in (each.name for each in source.captures):
+                raise AegisError("--jobs and --cluster take separate files: no -, --merge or --eve")
+            account, experts = score_side_by_side(job, ensemble, source, add, workers)
         else:
-            summary = _summarise(ensemble, source.run(ensemble, add))
-        summary["files"] = list(FILES) if output else []
-        files.finish(summary)
+            account, experts = score_in_turn(job, ensemble, source, add)
+        if not account.inputs:
+            raise AegisError("\n".join(each["error"] for each in account.failed))
+        summary = summarise(ensemble, account, experts, job.provenance(ensemble))
+        files.finish(summary, account.tally.overview)
     if output:
         # Open it now: a rerun may replace it.
         written = pa.memory_map(os.fsencode(Path(output) / VERDICTS))
@@ -97,72 +154,6 @@ def score(
     )
 
 
-def _run(
-    reading: Reading, ensemble: Ensemble, merge: bool, add: Callable[[Judged], None]
-) -> Account:
-    account = Account()
-    for captures in [reading.captures] if merge else [[each] for each in reading.captures]:
-        names = [capture.name for capture in captures]
-        with naming("while scoring " + names[0]), ExitStack() as stack:
-            session = Session(ensemble, names, stack)
-            for packets in stack.enter_context(closing(reading.batches(captures))):
-                if account.start == NO_TIME:
-                    account.start = int(packets.frames["time"][0])
-                session.feed(packets)
-            for judged in session.finish(len(account.incidents)):
-                add(judged)
-        account.add(None if merge else names[0], session.tally, session.skipped)
-        account.incidents += session.incidents
-    account.inputs = [
-        {"name": each.name, "packets": each.packets, "truncated": each.cut}
-        for each in reading.captures
-    ]
-    account.warnings = reading.warnings()
-    return account
-
-
-def _summarise(ensemble: Ensemble, account: Account) -> dict[str, Any]:
-    labels, incidents = account.labels, account.incidents
-    for incident in incidents:
-        incident["findings"] = plain(incident["findings"])
-    experts = _describe_experts(ensemble)
-    inspected = labels.total() - labels[UNKNOWN]
-    clean = "no attack found" if inspected else "nothing analysed"
-    return {
-        "format": FORMAT,
-        "aegis": __version__,
-        "status": "attacks found" if incidents or inspected > labels[BENIGN] else clean,
-        "profile": ensemble.name,
-        "model": ensemble.model
-        and {"name": ensemble.model.manifest.name, "digest": ensemble.model.digest},
-        "captures": account.inputs,
-        "start": timestamp(account.start),
-        "packets": sum(each["packets"] for each in account.inputs),
-        "unit": ensemble.unit,
-        "rows": labels.total(),
-        "inspected": inspected,
-        "labels": dict(sorted(labels.items())),
-        "experts": experts,
-        "could_not_judge": account.unjudged,
-        "not_checked": account.skipped,
-        "warnings": [
-            *account.warnings,
-            *(w for e in experts.values() for w in e.pop("warnings", ())),
-        ],
-        "incidents": incidents,
-    }
-
-
-def _describe_experts(ensemble: Ensemble) -> dict[str, dict[str, Any]]:
-    experts = {}
-    for name, use in ensemble.profile.experts.items():
-        if name in ensemble.absent:
-            experts[name] = {"use": use.use, "ran": False, "reason": ensemble.absent[name]}
-            continue
-        with blaming(f"expert '{name}'"):
-            experts[name] = {
-                "use": use.use,
-                "ran": True,
-                **plain(ensemble.experts[name].describe()),
-            }
-    return experts
+def _read_all(folders: Sequence[Path]) -> pa.Table:
+    tables = [pq.read_table(folder / VERDICTS) for folder in folders]
+    return pa.concat_tables(tables or [VERDICT_SCHEMA.empty_table()])

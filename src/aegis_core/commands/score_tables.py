@@ -1,5 +1,6 @@
 """`aegis score` on tables of flows."""
 
+import hashlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,11 @@ import pandas as pd
 from aegis_core.capture.records import FRAME, NO_TIME
 from aegis_core.errors import AegisError
 from aegis_core.model import Model
+from aegis_core.pipeline.batches import VERDICT
 from aegis_core.pipeline.consulting import vote_on_table
 from aegis_core.pipeline.gating import decide
 from aegis_core.pipeline.session import Judged
 from aegis_core.pipeline.tally import Account, Tally
-from aegis_core.pipeline.verdicts import VERDICT
 from aegis_core.profile.ensemble import Ensemble
 from aegis_core.tables import Reading, Source, as_sources, is_table, load_table
 
@@ -43,6 +44,11 @@ class TableScoring:
         return account
 
 
+def hash_of(path: Path) -> dict[str, str]:
+    with path.open("rb") as file:
+        return {"sha256": hashlib.file_digest(file, "sha256").hexdigest()}
+
+
 def _judge(ensemble: Ensemble, reading: Reading, account: Account) -> Judged:
     table, name = reading.table, reading.name
     votes = vote_on_table(ensemble, table, name)
@@ -55,7 +61,8 @@ def _judge(ensemble: Ensemble, reading: Reading, account: Account) -> Judged:
     tally = Tally()
     tally.add(votes.classes, frames, verdicts)
     account.add(name, tally, {})
-    account.inputs.append({"name": name, "packets": 0, "rows": len(table), "truncated": False})
+    told = {"name": name, "packets": 0, "rows": len(table), "truncated": False}
+    account.inputs.append(told | (hash_of(Path(name)) if Path(name).is_file() else {}))
     account.warnings += reading.warnings()
     if ensemble.encoding:
         account.warnings += ensemble.encoding.warnings(table, name)

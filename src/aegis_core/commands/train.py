@@ -11,7 +11,7 @@ from aegis_core.learning.adapting import adapt
 from aegis_core.learning.fitting import Fitter
 from aegis_core.learning.opening import Data, captures_in, open_corpus
 from aegis_core.model import choose_profile, staged_model
-from aegis_core.output.results import plain
+from aegis_core.output.wording import plain
 from aegis_core.profile.loading import Overrides, read_profile
 
 
@@ -63,7 +63,8 @@ def train(
                 "classes": corpus.cases["label"].value_counts().sort_index().to_dict(),
                 "dropped_columns": list(fitted.dropped),
                 "dropped_because": fitted.dropped,
-                "warnings": [*corpus.notes, *corpus.checks(fitted.dropped)],
+                "quality": fitted.defects,
+                "warnings": corpus.notes,
             }
         ensemble = fitted.ensemble
         if not (ensemble.blanks or ensemble.gate.learns):

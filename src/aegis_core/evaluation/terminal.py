@@ -7,7 +7,8 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from aegis_core.output.terminal import inert, table
+from aegis_core.output.terminal import table
+from aegis_core.output.wording import inert
 
 _OPEN_SET = {
     "auroc": "AUROC",

@@ -23,6 +23,12 @@ class Census:
         if (low == low[0]).all() and (high == high[0]).all():
             high, low = high[:1], low[:1]
         fresh = np.column_stack([combine(high, low, salt=0) & (1 << 62) - 1, high, low])
+        self._take(fresh)
+
+    def absorb(self, other: "Census") -> None:
+        self._take(other._rows)
+
+    def _take(self, fresh: NDArray[np.int64]) -> None:
         if not self.exact:
             fresh = fresh[fresh[:, 0] < self._rows[-1, 0]]
         rows = np.concatenate([self._rows, fresh])

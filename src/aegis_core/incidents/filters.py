@@ -17,9 +17,18 @@ class FrameList:
         self.first = self.last = 0
 
     def add(self, numbers: NDArray[np.int64]) -> None:
-        self.first, self.last = self.first or int(numbers[0]), int(numbers[-1])
+        self._take(np.column_stack([numbers, numbers]), int(numbers[0]), int(numbers[-1]))
+
+    def absorb(self, other: "FrameList") -> None:
+        self._take(other._runs, other.first, other.last)
+        if len(other._runs) > LONGEST_LIST:
+            self._runs = other._runs
+
+    def _take(self, more: NDArray[np.int64], first: int, last: int) -> None:
+        self.first, self.last = min(self.first or first, first), max(self.last, last)
         if len(self._runs) <= LONGEST_LIST:
-            runs = np.concatenate([self._runs, np.column_stack([numbers, numbers])])
+            runs = np.concatenate([self._runs, more])
+            runs = runs[np.argsort(runs[:, 0], kind="stable")]
             apart = runs[1:, 0] > runs[:-1, 1] + 1
             starts, stops = runs[np.r_[True, apart], 0], runs[np.r_[apart, True], 1]
             self._runs = np.column_stack([starts, stops])[: LONGEST_LIST + 1]

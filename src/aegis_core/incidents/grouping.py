@@ -1,69 +1,86 @@
 """Decide which incident each flagged packet belongs to.
 
-An incident is one label from one source, until that source has been quiet for a while. When
-enough sources do the same to one target, their incidents become one about the target.
+An incident is one label from one source, until that source has been quiet for a while. Incidents
+that begin against the same target are a family. With enough sources, a family is one incident.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from aegis_core.capture import SECOND, address_key
-from aegis_core.kernels import Record, Records, Table, claim, inline, kernel, mix, new_table
+from aegis_core.kernels import Records, Table, claim, kernel, mix, new_table
 
 QUIET = 600 * SECOND
-MOST_INCIDENTS = 20_000  # past this, a label's further packets share one incident
+MOST_INCIDENTS = 20_000  # open at once; past this, a label's further packets share one incident
+_MOST_LABELS = 1024
 _CROWD_QUIET = 120 * SECOND
 _MOST_APART = 64  # sources against one target that are still told apart
 _ENOUGH = 1 << 20
+
+# What is known of each provisional number. `first` heads its family, and alone holds `target`
+# and `crowded`, which says that the sources are too many to tell apart.
+_SLOT = [
+    *((name, "i8") for name in ("first", "source", "target", "crowd", "weight", "clock")),
+    ("crowded", "?"),
+]
 
 Numbers = NDArray[np.int64]
 
 
 class Grouper:
-    def __init__(self, crowd_by_label: Sequence[int]) -> None:
-        self._crowd_by_label = np.array(crowd_by_label, np.int64)
+    def __init__(self) -> None:
         self._sources = new_table(1 << 16, [("incident", "i8"), ("clock", "i8")])
         self._targets = new_table(1 << 16, [("first", "i8"), ("clock", "i8"), ("sources", "i8")])
-        # For each incident: the first one against the same target; and for that first one, how
-        # many sources would make a crowd, and whether they are too many to tell apart.
-        self._firsts = np.zeros(MOST_INCIDENTS + len(crowd_by_label) + 1, np.int64)
-        self._crowded = np.zeros(len(self._firsts), bool)
-        self._crowds = np.ones(len(self._firsts), np.int64)
-        self._weights = np.zeros(len(self._firsts), np.int64)
-        self._opened = np.zeros(1, np.int64)
+        self._slots = np.zeros(MOST_INCIDENTS + _MOST_LABELS + 1, np.dtype(_SLOT, align=True))
+
+    @property
+    def size(self) -> int:
+        """Every provisional number is less."""
+        return len(self._slots)
 
     @property
     def overflowed(self) -> bool:
-        return bool(self._opened[0] == MOST_INCIDENTS)
+        return bool(self._slots["first"][MOST_INCIDENTS + 1 :].any())
 
     def assign(
-        self, labels: NDArray[np.int16], clocks: Numbers, ends: Records, fewest: Numbers
+        self,
+        labels: NDArray[np.int16],
+        clocks: Numbers,
+        ends: Records,
+        fewest: Numbers,
+        crowds: Numbers,
     ) -> Numbers:
         """Provisional numbers, from 1. It takes `fewest` packets like each to make an incident."""
         numbers = np.empty(len(ends), np.int64)
-        state = self._sources, self._targets, self._firsts, self._crowded, self._opened
-        _assign(labels, clocks, ends, self._crowd_by_label, *state, numbers)
-        np.add.at(self._weights, numbers, -(-_ENOUGH // fewest))
-        self._crowds[numbers] = self._crowd_by_label[labels]
+        free: Numbers = np.flatnonzero(self._slots["first"][1 : MOST_INCIDENTS + 1] == 0) + 1
+        state = self._sources, self._targets, self._slots, free
+        _assign(labels, clocks, ends, -(-_ENOUGH // fewest), crowds, *state, numbers)
         return numbers
 
     def merged(self) -> Numbers:
         """For each provisional number, the one that stands for it; 0 if it weighs too little."""
-        firsts, weights = self._firsts, self._weights
+        firsts, weights = self._slots["first"], self._slots["weight"]
 
-        def by_target(amounts: NDArray[Any]) -> NDArray[Any]:
+        def by_family(amounts: NDArray[Any]) -> NDArray[Any]:
             return np.bincount(firsts, amounts)[firsts]
 
         # A few stray packets of bystanders must not turn one attacker into a nameless crowd.
         heavy = weights >= _ENOUGH
-        spread = by_target(weights * ~heavy) >= by_target(weights) / 10
-        sources = np.where(spread, by_target(weights > 0), by_target(heavy))
-        crowd = self._crowded[firsts] | (sources >= self._crowds) & (firsts > 0)
-        merged = np.where(crowd, firsts, np.arange(len(firsts)))
-        return np.where(np.bincount(merged, self._weights)[merged] >= _ENOUGH, merged, 0)
+        spread = by_family(weights * ~heavy) >= by_family(weights) / 10
+        sources = np.where(spread, by_family(weights > 0), by_family(heavy))
+        crowd = self._slots["crowded"][firsts] | (sources >= self._slots["crowd"]) & (firsts > 0)
+        merged: Numbers = np.where(crowd, firsts, np.arange(len(firsts)))
+        return np.where(np.bincount(merged, weights)[merged] >= _ENOUGH, merged, 0)
+
+    def end(self, clock: int) -> NDArray[np.bool_]:
+        """Free the numbers of the families that have long been quiet, and say which they were."""
+        firsts, latest = self._slots["first"], np.zeros(self.size, np.int64)
+        np.maximum.at(latest, firsts, self._slots["clock"])
+        ended: NDArray[np.bool_] = (firsts > 0) & (latest[firsts] + QUIET < clock)
+        self._slots[ended] = 0
+        return ended
 
 
 @kernel
@@ -71,38 +88,40 @@ def _assign(
     labels: NDArray[np.int16],
     clocks: Numbers,
     ends: Records,
-    crowd_by_label: Numbers,
+    weights: Numbers,
+    crowds: Numbers,
     sources: Table,
     targets: Table,
-    firsts: Numbers,
-    crowded: NDArray[np.bool_],
-    opened: Numbers,
+    slots: Records,
+    free: Numbers,
     numbers: Numbers,
 ) -> None:
+    taken = 0
     for row in range(len(ends)):
         end, label, clock = ends[row], labels[row], clocks[row]
-        target = _entry(targets, label, end.target_high, end.target_low)
-        if clock - target.clock > _CROWD_QUIET:
+        aim = address_key(mix(targets.salt, label), end.target_high, end.target_low)
+        target = targets.entries[claim(targets, aim)]
+        if clock - target.clock > _CROWD_QUIET or slots[target.first].target != aim:
             target.first = target.sources = 0
         target.clock = clock
-        if crowded[target.first]:
-            numbers[row] = target.first
-            continue
-        source = _entry(sources, label, end.source_high, end.source_low)
-        if not source.incident or clock - source.clock > QUIET:
-            if opened[0] == MOST_INCIDENTS:
-                numbers[row] = MOST_INCIDENTS + label
-                continue
-            opened[0] += 1
-            source.incident = opened[0]
-            target.first = target.first or source.incident
-            target.sources += 1
-            firsts[source.incident] = target.first
-            crowded[target.first] = target.sources >= max(crowd_by_label[label], _MOST_APART)
-        source.clock = clock
-        numbers[row] = source.incident
-
-
-@inline
-def _entry(table: Table, label: int, high: int, low: int) -> Record:
-    return table.entries[claim(table, address_key(mix(table.salt, label), high, low))]
+        number = target.first
+        if not slots[number].crowded:
+            who = address_key(mix(sources.salt, label), end.source_high, end.source_low)
+            source = sources.entries[claim(sources, who)]
+            number = source.incident
+            if slots[number].source != who or clock - source.clock > QUIET:
+                if taken == len(free):
+                    number = MOST_INCIDENTS + min(label, _MOST_LABELS)
+                    slots[number].first = number
+                else:
+                    number = source.incident = free[taken]
+                    taken += 1
+                    target.first = target.first or number
+                    target.sources += 1
+                    slots[number].first, slots[number].source = target.first, who
+                    head = slots[target.first]
+                    head.target, head.crowded = aim, target.sources >= max(crowds[row], _MOST_APART)
+            source.clock = clock
+        slot = slots[number]
+        slot.weight += weights[row]
+        slot.crowd, slot.clock, numbers[row] = crowds[row], clock, number

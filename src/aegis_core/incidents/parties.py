@@ -1,11 +1,13 @@
 """Who sent a packet, and to whom."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from aegis_core.capture import Packets
+from aegis_core.capture import Packets, to_address
 from aegis_core.capture.records import UDP
-from aegis_core.kernels import Records, kernel
+from aegis_core.kernels import Record, Records, kernel
 from aegis_core.plugin.contracts import Columns
 
 # Incidents use these columns when an extractor provides them.
@@ -17,7 +19,7 @@ ENDS = np.dtype(
         *((f"{end}_{word}", "i8") for end in ("sender", "receiver") for word in ADDRESS),  # outer
         *((f"{end}_{word}", "i8") for end in ("source", "target") for word in ADDRESS),  # innermost
         ("teid", "u4"),
-        ("port", "u2"),
+        *((f"{end}port", "u2") for end in ("", "source_", "sender_", "receiver_")),
         ("protocol", "u1"),
         ("tunnelled", "?"),
     ]
@@ -42,6 +44,8 @@ def _copy_ends(outers: Records, gtps: Records, inners: Records, ends: Records) -
         end.target_high, end.target_low = layer.target_high, layer.target_low
         end.teid, end.tunnelled = gtps[row].teid, gtps[row].present
         end.port, end.protocol = layer.target_port, layer.protocol
+        end.source_port = layer.source_port
+        end.sender_port, end.receiver_port = outer.source_port, outer.target_port
 
 
 def has_subscriber(context: Columns) -> NDArray[np.bool_]:
@@ -74,3 +78,16 @@ def name_parties(
     ends["port"][outer | reverse] = 0
     ends["protocol"][outer & ends["tunnelled"]] = UDP
     return renamed
+
+
+def flow_of(end: Record, outer: bool) -> dict[str, Any]:
+    """A packet's addresses, protocol and ports, before its parties are named."""
+    outer = outer and bool(end["tunnelled"])
+    source, target = ("sender", "receiver") if outer else ("source", "target")
+    return {
+        "source": str(to_address(end[f"{source}_high"], end[f"{source}_low"])),
+        "target": str(to_address(end[f"{target}_high"], end[f"{target}_low"])),
+        "protocol": UDP if outer else int(end["protocol"]),
+        "source_port": int(end["sender_port" if outer else "source_port"]),
+        "target_port": int(end["receiver_port" if outer else "port"]),
+    }

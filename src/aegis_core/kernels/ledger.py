@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from aegis_core.capture import Packets
 
 _FILLED, _OPEN_FROM, _PERIOD, _BEGAN, _FIRST_ROW = range(5)
+_QUIET_PERIODS = 10
 _FEWEST_ROWS = 128  # a period in a sparse capture lasts until it has this many
 
 Mask = NDArray[np.bool_]
@@ -89,7 +90,7 @@ class Ledger:
         layout = np.dtype([("row", "i8"), ("period", "i4"), ("reviewed", "?"), *fields], align=True)
         counters = np.array([1, 1, 0, 0, 0], np.int64)
         self.page = Page(np.zeros(capacity + 1, layout), counters, period)
-        self.overflows = 0
+        self.overflows = self._latest = 0
         self._review = review
         self._crowded = crowded
         self._closed: list[dict[str, NDArray[Any]]] = []
@@ -99,12 +100,13 @@ class Ledger:
         done = 0
         while (done := step(done, packets, *arguments)) < packets.size:
             self._turn(packets.first_row + done, int(packets.frames["clock"][done]))
+        self._latest = int(packets.frames["clock"].max(initial=self._latest))
 
     def advance(self, next_row: int, clock: int) -> None:
-        """Let time pass with no packets: after two quiet periods, nothing more can be learnt."""
-        if clock - self.page.counters[_BEGAN] >= 3 * self.page.period:
+        """Let time pass with no packets. After a long silence, nothing more is waited for."""
+        if clock - self._latest >= _QUIET_PERIODS * self.page.period:
             self.finish()
-            self._turn(next_row, clock)
+            self._turn(next_row, self._latest)
 
     def _turn(self, row: int, clock: int) -> None:
         counters, records = self.page.counters, self._records()

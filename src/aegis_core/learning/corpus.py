@@ -75,7 +75,7 @@ class Corpus(ABC):
         self._respell(lambda label: spelling.get(class_key(label), label))
         return []
 
-    def checks(self, dropped: dict[str, str]) -> list[str]:
+    def checks(self, draft: Draft, dropped: dict[str, str]) -> list[str]:
         """What a quick look at the data's quality shows."""
         return []
 

@@ -28,6 +28,7 @@ _HELD_OUT = 0.1
 class Fitted:
     ensemble: Ensemble
     dropped: dict[str, str] = field(default_factory=dict)  # columns, and why
+    defects: list[str] = field(default_factory=list)  # of the data
     opinions: pd.DataFrame | None = None  # out of fold, with the true labels
     examples: pd.DataFrame | None = None  # of each class, to rehearse when adapting
 
@@ -53,10 +54,11 @@ class Fitter:
         """`by` is how the chosen cases are dealt into folds: see `splits`."""
         self._corpus, self._chosen, self._by, self._seed = corpus, chosen, by, seed
         self._experts: dict[tuple[object, ...], Expert] = {}
+        self._fills: dict[object, dict[str, float]] = {}
         self._encodings: dict[str, tuple[Encoding, dict[str, str]]] = {}
 
     def fit(self, draft: Draft, for_keeps: bool = False) -> Fitted:
-        """`for_keeps` adds what a stored model needs for a new gate, and for adapting."""
+        """`for_keeps` checks the data first, and adds what a stored model needs later."""
         fitted = Fitted(ensemble := self._corpus.assemble(draft))
         self._corpus.prepare(ensemble)
         if ensemble.encoded:
@@ -64,6 +66,11 @@ class Fitter:
             if source not in self._encodings:
                 self._encodings[source] = self._corpus.encoding(ensemble, self._chosen)
             ensemble.encoding, fitted.dropped = self._encodings[source]
+
+        if for_keeps:
+            fitted.defects = self._corpus.checks(draft, fitted.dropped)
+            for defect in fitted.defects:  # now, before a long fit
+                logging.getLogger("aegis").info("data quality: %s", defect)
 
         folds, wanted = ensemble.profile.training.folds, for_keeps or ensemble.gate.learns
         if folds == 1:
@@ -125,10 +132,26 @@ class Fitter:
             if key not in self._experts:
                 reads = experts[name].unit, experts[name].needs
                 if reads not in lessons:
-                    lessons[reads] = self._corpus.lesson(ensemble, name, chosen, self._seed)
+                    lessons[reads] = self._lesson(ensemble, name, chosen, common)
                 self._experts[key] = teach(name, blank(self._seed), *lessons[reads])
             experts[name] = self._experts[key]
-        return replace(ensemble, experts=experts)
+        encoding = ensemble.encoding
+        if encoding and common in self._fills:
+            encoding = encoding.model_copy(update={"fills": self._fills[common]})
+        return replace(ensemble, experts=experts, encoding=encoding)
+
+    def _lesson(self, ensemble: Ensemble, name: str, chosen: Mask, key: object) -> Lesson:
+        rows, labels = self._corpus.lesson(ensemble, name, chosen, self._seed)
+        if (settings := ensemble.profile.repair) is None:
+            return rows, labels
+        from aegis_core.data_quality.step import repair_rows
+
+        if name not in ensemble.encoded:  # scoring could not fill its blanks likewise
+            settings = settings.model_copy(update={"blanks": "keep"})
+        rows, labels, fills = repair_rows(rows, labels, settings, self._seed)
+        if fills:
+            self._fills[key] = fills
+        return rows, labels
 
 
 def teach(name: str, expert: Expert, rows: pd.DataFrame, labels: "pd.Series[str]") -> Expert:

@@ -9,9 +9,9 @@ import pandas as pd
 
 from aegis_core.capture import Capture, decode
 from aegis_core.kernels import Records
+from aegis_core.pipeline.batches import VERDICT
 from aegis_core.pipeline.consulting import Said
 from aegis_core.pipeline.session import Session
-from aegis_core.pipeline.verdicts import VERDICT
 from aegis_core.plugin.contracts import Expert
 from aegis_core.plugin.opinion import PACKET, Opinion
 from aegis_core.plugin.votes import NO_LABEL

@@ -98,5 +98,5 @@ def _deal_groups(
             part_of[group] = np.argmin(held / np.array(shares))
             held[part_of[group]] += 1
         if np.count_nonzero(held) < 2:
-            lone[label] = int(holders[label].idxmax())
+            lone[label] = int(holders[label].index.to_numpy()[holders[label].argmax()])
     return part_of[groups], lone

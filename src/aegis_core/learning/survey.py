@@ -5,7 +5,7 @@ from collections.abc import Collection
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -46,7 +46,7 @@ def survey(
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="aegis-")))
         run = Run.unheard(scratch, ensemble.plan.wanted)
         experts = {name: ensemble.experts[name] for name in asked}
-        spool = Spool(stack.enter_context(TemporaryFile()))
+        spool = stack.enter_context(closing(Spool()))
         panel = Panel(replace(ensemble, experts=experts, gate=NoGate()), run, spool, stack)
         extraction = Extraction(ensemble.plan, run)
 

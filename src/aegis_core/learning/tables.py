@@ -116,6 +116,11 @@ class TableCorpus(Corpus):
         super().meet(ensemble)
         return ensemble.encoding.warnings(self.table, self.name) if ensemble.encoding else []
 
+    def checks(self, draft: Draft, dropped: dict[str, str]) -> list[str]:
+        from aegis_core.data_quality.quick import quick_checks
+
+        return quick_checks(self.table, self.label, draft, self.reading.strays, dropped)
+
     def repeats(self, train: Mask, dropped: dict[str, str]) -> Mask:
         features = self.table.drop(columns=[self.label, *dropped], errors="ignore")
         hashes = pd.util.hash_pandas_object(features, index=False)

@@ -1,23 +1,26 @@
-"""The files of a scoring run: verdicts.parquet, eve.json and summary.json."""
+"""The files of a scoring run."""
 
 import json
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pydantic_core import to_json
 
-from aegis_core.output.staging import SUMMARY
+from aegis_core.output import eve
+from aegis_core.output.staging import REPORT, SUMMARY
 from aegis_core.output.tables import TEXT, TIME, TableWriter, coded, frame_columns
+from aegis_core.output.wording import Summary
 from aegis_core.pipeline.session import Judged
 from aegis_core.plugin.opinion import FLOW, UNKNOWN
+from aegis_core.profile.ensemble import Ensemble
+from aegis_core.report.overview import Overview
 
 FORMAT = 1
 VERDICTS, EVE = "verdicts.parquet", "eve.json"
-FILES = (VERDICTS, EVE, SUMMARY)
+_INCIDENTS_CSV, _VERDICTS_CSV = "incidents.csv", "verdicts.csv"
 VERDICT_SCHEMA = pa.schema(
     {
         "capture": TEXT,
@@ -29,27 +32,39 @@ VERDICT_SCHEMA = pa.schema(
         "incident": pa.int32(),
     }
 )
-_INCIDENT_SID = 9_900_000
-_EVE_SEVERITY = {"high": 1, "medium": 2, "low": 3}
-_NO_TIME = "1970-01-01T00:00:00.000000+0000"
+_INCIDENT_SCHEMA = pa.schema(
+    {
+        "id": pa.int64(),
+        **dict.fromkeys(("label", "severity"), pa.string()),
+        "confidence": pa.float64(),
+        **dict.fromkeys(("source", "target", "start", "end"), pa.string()),
+        "packets": pa.int64(),
+        **dict.fromkeys(("imsi", "apn", "evidence", "fight", "capture", "filter"), pa.string()),
+    }
+)
+
+
+def file_names(csv: bool, report: bool) -> list[str]:
+    return [VERDICTS, EVE, _INCIDENTS_CSV, *[_VERDICTS_CSV] * csv, *[REPORT] * report, SUMMARY]
 
 
 class ResultFiles:
-    """Writes into `folder`. Without one, it keeps the verdicts in memory."""
+    """Writes `names` into `folder`. Without one, it keeps the verdicts in memory."""
 
     def __init__(
-        self, folder: Path | None, absent: dict[str, str], stack: ExitStack, unit: str
+        self, folder: Path | None, names: list[str], ensemble: Ensemble, stack: ExitStack
     ) -> None:
-        self._folder = folder
-        self._flows: Counter[str] | None = Counter() if unit == FLOW else None
-        schema = (
-            VERDICT_SCHEMA.insert(1, pa.field("row", pa.int64()))
-            if unit == FLOW
-            else VERDICT_SCHEMA
-        )
-        about = {"format": FORMAT, "did_not_run": absent}
-        self.verdicts = TableWriter(folder and folder / VERDICTS, schema, about)
-        stack.callback(self.verdicts.close)
+        self._folder, self._names = folder, names if folder else []
+        self._flows: Counter[str] | None = Counter() if ensemble.unit == FLOW else None
+        schema = VERDICT_SCHEMA
+        if ensemble.unit == FLOW:
+            schema = schema.insert(1, pa.field("row", pa.int64()))
+        about = {"format": FORMAT, "did_not_run": ensemble.absent}
+        self._tables = [
+            stack.enter_context(closing(TableWriter(folder and folder / name, schema, about)))
+            for name in (VERDICTS, *{_VERDICTS_CSV}.intersection(self._names))
+        ]
+        self.verdicts = self._tables[0]
         self._eve = folder and stack.enter_context((folder / EVE).open("w"))
 
     def add(self, judged: Judged) -> None:
@@ -68,47 +83,27 @@ class ResultFiles:
             columns["packet"] = pa.array(numbers.copy(), mask=numbers == 0)
             columns["row"] = pa.array(np.arange(first, first + len(verdicts)))
             self._flows[judged.captures[0]] += len(verdicts)
-        self.verdicts.write(pa.table(columns).select(self.verdicts.schema.names))
-        self._log(judged.events)
-
-    def finish(self, summary: dict[str, Any]) -> None:
-        self._log([_incident_event(incident) for incident in summary["incidents"]])
-        absent = {
-            name: each["reason"] for name, each in summary["experts"].items() if not each["ran"]
-        }
-        if absent or not summary["inspected"]:
-            status = {"status": summary["status"], "did_not_run": absent}
-            when = summary["start"] or _NO_TIME
-            self._log([{"timestamp": when, "event_type": "aegis", "aegis": status}])
-        if self._folder:
-            (self._folder / SUMMARY).write_text(json.dumps(summary, indent=1) + "\n")
-
-    def _log(self, events: list[dict[str, Any]]) -> None:
+        for table in self._tables:
+            table.write(pa.table(columns).select(table.schema.names))
         if self._eve:
-            self._eve.writelines(json.dumps(each, separators=(",", ":")) + "\n" for each in events)
+            self._eve.writelines(map(eve.line, judged.events))
+
+    def finish(self, summary: Summary, overview: Overview) -> None:
+        summary["files"] = self._names
+        if not (self._folder and self._eve):
+            return
+        self._eve.writelines(map(eve.line, eve.closing_events(summary)))
+        _write_incidents(self._folder / _INCIDENTS_CSV, summary["incidents"])
+        if REPORT in self._names:
+            from aegis_core.report.scoring import write_report
+
+            write_report(self._folder, summary, overview)
+        (self._folder / SUMMARY).write_text(json.dumps(summary, indent=1) + "\n")
 
 
-def plain(facts: Any) -> Any:
-    """What plugins say, as values that JSON can hold."""
-    fallback = lambda value: value.tolist() if hasattr(value, "tolist") else str(value)  # noqa: E731
-    return json.loads(to_json(facts, inf_nan_mode="null", bytes_mode="hex", fallback=fallback))
-
-
-def _incident_event(incident: dict[str, Any]) -> dict[str, Any]:
-    ends = {"src_ip": incident["source"], "dest_ip": incident["target"]}
-    details = {key: value for key, value in incident.items() if key != "id"}
-    return {
-        "timestamp": incident["start"] or _NO_TIME,
-        "event_type": "alert",
-        **{key: address for key, address in ends.items() if address and "/" not in address},
-        "alert": {
-            "action": "allowed",
-            "gid": 1,
-            "signature_id": _INCIDENT_SID,
-            "rev": 1,
-            "signature": f"Aegis incident: {incident['label']}",
-            "category": incident["label"],
-            "severity": _EVE_SEVERITY[incident["severity"]],
-        },
-        "aegis": {"format": FORMAT, "incident": incident["id"], **details},
-    }
+def _write_incidents(path: Path, incidents: list[dict[str, Any]]) -> None:
+    rows = [{**(each["subscriber"] or {}), **each} for each in incidents]
+    for row in rows:  # a file's name need not be valid text
+        row["capture"] = row["capture"].encode(errors="replace").decode()
+    with closing(TableWriter(path, _INCIDENT_SCHEMA, {})) as table:
+        table.write(pa.Table.from_pylist(rows, _INCIDENT_SCHEMA))

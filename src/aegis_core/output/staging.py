@@ -11,7 +11,10 @@ from secrets import token_hex
 
 from aegis_core.errors import AegisError, naming
 
-SUMMARY = "summary.json"
+SUMMARY, REPORT = "summary.json", "report.html"
+
+
+_OPTIONAL = (REPORT, "verdicts.csv")  # an earlier result's would pass for the new one's
 
 
 @contextmanager
@@ -43,6 +46,14 @@ def staged_folder(folder: Path, names: Sequence[str]) -> Iterator[Path]:
             shutil.rmtree(draft, ignore_errors=True)
 
 
+def check_folder(folder: Path, names: Sequence[str]) -> None:
+    """Fail now, where `staged_folder` would fail later."""
+    with naming(folder):
+        _refuse_strangers(folder, names)
+        (draft := _draft_in(folder)).mkdir()
+        draft.rmdir()
+
+
 def _draft_in(folder: Path) -> Path:
     """A hidden name in the folder, or in the nearest one above it that exists yet."""
     home = next(place for place in (folder, *folder.absolute().parents) if place.exists())
@@ -57,14 +68,16 @@ def _publish(draft: Path, folder: Path, names: Sequence[str]) -> None:
     lock = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        _refuse_strangers(folder, names)
+        for stale in {*_refuse_strangers(folder, names)} & {*_OPTIONAL} - {*names}:
+            (folder / stale).unlink(missing_ok=True)
         for name in names:
             (draft / name).replace(folder / name)
     finally:
         os.close(lock)
 
 
-def _refuse_strangers(folder: Path, names: Sequence[str]) -> None:
+def _refuse_strangers(folder: Path, names: Sequence[str]) -> list[str]:
+    """Returns the files of the earlier result."""
     if folder.exists() and not folder.is_dir():
         raise AegisError(f"{folder}: it exists and is not a folder")
     ours: list[str] = []
@@ -76,3 +89,4 @@ def _refuse_strangers(folder: Path, names: Sequence[str]) -> None:
             raise AegisError(
                 f"{folder / name}: Aegis did not write this file; choose another folder"
             )
+    return ours

@@ -1,22 +1,20 @@
 """What a person reads in the terminal."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from rich import box
-from rich.console import Console
+from rich.console import Console, Group
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
+
+from aegis_core.output import wording
+from aegis_core.output.wording import inert
 
 _MOST_INCIDENTS = 20
 _MOST_NOTES = 8
 _COLOURS = {"high": "bold red", "medium": "yellow", "low": "cyan"}
-
-
-def inert(text: object) -> str:
-    """Rules, packets and file names may hold escape sequences."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(text))
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
@@ -40,49 +38,40 @@ def show_summary(summary: dict[str, Any], console: Console) -> None:
         say(f"Inspected {share:g}% of {packets:,} {unit} with profile '{summary['profile']}'.")
     if incidents:
         say(f"{len(incidents):,} incident{'s' * (len(incidents) > 1)}:", "bold red")
-        console.print(_incident_table(incidents))
+        console.print(incident_table(incidents))
         if len(incidents) > _MOST_INCIDENTS:
             say(f"... and {len(incidents) - _MOST_INCIDENTS:,} more: see --json or -o.")
     elif summary["status"] == "attacks found":  # a table's rows make no incidents
         counts = sorted(summary["labels"].items(), key=lambda pair: -pair[1])
         console.print(table(("label", unit), ((label, f"{n:,}") for label, n in counts)))
     elif inspected:
-        say("No attack found in what was inspected.", "green")
+        say("No attack found in what was inspected.", "yellow" if summary["failed"] else "green")
     else:
         say(
             f"Nothing analysed: {'no packet could be read' if packets else 'no packets'}.", "yellow"
         )
 
-    unjudged: Counter[str] = Counter()
-    for gap in summary["could_not_judge"]:
-        unjudged[gap["reason"]] += gap["packets"]
-    for reason, count in unjudged.items():
-        say(f"Could not judge {count:,} {unit}: {reason}.", "yellow")
-    for name, expert in summary["experts"].items():
-        if not expert["ran"]:
-            say(f"Expert '{name}' did not run: {expert['reason']}", "yellow")
-    notes = dict.fromkeys(f"{gap['check']} ({gap['reason']})" for gap in summary["not_checked"])
-    for note in list(notes)[:_MOST_NOTES]:
+    for gap in wording.gaps(summary):
+        say(gap, "yellow")
+    for note in wording.unchecked(summary)[:_MOST_NOTES]:
         say(f"Not checked: {note}.", "dim")
+    for note in wording.notes(summary):
+        say(note, "dim")
 
 
-def _incident_table(incidents: list[dict[str, Any]]) -> Table:
-    worst = sorted(
-        incidents, key=lambda each: (list(_COLOURS).index(each["severity"]), -each["packets"])
-    )
-    rows = [
-        (
-            each["id"],
-            Text(inert(each["label"]), _COLOURS[each["severity"]]),
-            (each["source"] or f"{each['sources']['count']:,} sources")
-            + " (claimed)" * each["claimed"],
-            each["target"] or f"{each['targets']['count']:,} hosts",
-            f"{each['packets']:,}",
-            each["findings"][0]["reason"] or "",
-        )
-        for each in worst[:_MOST_INCIDENTS]
-    ]
-    grid = table(("#", "label", "source", "target", "packets", "why"), rows)
-    for column in grid.columns[:-1]:
-        column.no_wrap = all(len(str(cell)) <= 26 for cell in column.cells)
-    return grid
+def incident_table(incidents: list[dict[str, Any]]) -> Group:
+    """Two lines each, so that addresses and reasons both fit in 80 columns."""
+    worst = wording.worst_first(incidents)[:_MOST_INCIDENTS]
+    digits, letters = (max(len(str(each[key])) for each in worst) for key in ("id", "label"))
+    lines: list[Padding | Text] = []
+    for each in worst:
+        parties = f"{wording.attacker(each)} -> {wording.victim(each)}"
+        lines += [
+            Text.assemble(
+                f"  #{each['id']:<{digits}} ",
+                (inert(each["label"].ljust(letters)), _COLOURS[each["severity"]]),
+                inert(f"  {parties}, {wording.counted(each['packets'], 'packet')}"),
+            ),
+            Padding.indent(Text(inert(each["findings"][0]["reason"] or ""), "dim"), digits + 4),
+        ]
+    return Group(*lines)

@@ -59,24 +59,28 @@ def count_votes(ensemble: Ensemble, said: Said, rows: int, keys: Columns) -> Vot
     return line_up(answers, classes, 1, rows, keys)
 
 
-def vote_on_table(ensemble: Ensemble, table: pd.DataFrame, source: object) -> Votes:
+def rows_for(ensemble: Ensemble, name: str, table: pd.DataFrame, source: object) -> pd.DataFrame:
+    """A table as this expert takes it."""
     from aegis_core.tables import select_columns
 
+    if ensemble.encoding and name in ensemble.encoded:
+        return ensemble.encoding.apply(ensemble.encoding.from_table(table, source))
+    return select_columns(table, ensemble.experts[name].needs, source)
+
+
+def vote_on_table(ensemble: Ensemble, table: pd.DataFrame, source: object) -> Votes:
     table = table.set_axis(pd.RangeIndex(1, len(table) + 1))
     said: dict[str, list[Opinion]] = {}
 
     @cache
     def encoded() -> pd.DataFrame:
-        assert ensemble.encoding
-        return ensemble.encoding.apply(ensemble.encoding.from_table(table, source))
+        return rows_for(ensemble, min(ensemble.encoded), table, source)
 
     def so_far() -> Votes:
         return count_votes(ensemble, said, len(table), {})
 
     for name, expert in ensemble.experts.items():
-        rows = (
-            encoded() if name in ensemble.encoded else select_columns(table, expert.needs, source)
-        )
+        rows = encoded() if name in ensemble.encoded else rows_for(ensemble, name, table, source)
         with blaming("the gate"):
             asked = ensemble.gate.ask(name, so_far)
         opinions = consult(name, expert, rows if asked is None else rows[asked])

@@ -42,10 +42,17 @@ class Extraction:
 
     def closed(self) -> dict[str, pd.DataFrame]:
         """The groups that have closed since the last call, by group column."""
+        return self._groups("closed")
+
+    def pending(self) -> dict[str, pd.DataFrame]:
+        """The groups that are still open, as they look so far."""
+        return self._groups("pending")
+
+    def _groups(self, which: str) -> dict[str, pd.DataFrame]:
         tables = {}
         for culprit, extractor in self._extractors.items():
             with blaming(culprit):
-                tables.update({group: extractor.closed(group) for group in extractor.groups})
+                tables.update({each: getattr(extractor, which)(each) for each in extractor.groups})
         return {group: table for group, table in tables.items() if table is not None}
 
 

@@ -1,8 +1,8 @@
 """Ask the experts, keep what they say, and line it up with the packets afterwards."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
@@ -17,7 +17,7 @@ from aegis_core.pipeline.consulting import checked
 from aegis_core.pipeline.extraction import as_frame
 from aegis_core.pipeline.spool import Shelf, Spool
 from aegis_core.plugin.contracts import Columns, Opinions, Run
-from aegis_core.plugin.opinion import FLOW, PACKET, REPLY, Opinion, in_order
+from aegis_core.plugin.opinion import BENIGN, FLOW, PACKET, REPLY, UNKNOWN, Opinion, in_order
 from aegis_core.plugin.votes import Answers, Votes
 from aegis_core.profile.ensemble import Ensemble
 
@@ -31,7 +31,9 @@ class Panel:
         self._uses = ensemble.profile.experts
         self._shelves: dict[tuple[str, str], Shelf[Opinion]] = defaultdict(partial(Shelf, spool))
         self._labels: set[str] = set()
-        self._last_row = 0
+        self._last_row = self._settled = 0
+        self._run = run
+        self._hunches: dict[str, list[Answers]] = {}
         self.group_columns = {
             column
             for expert in self._experts.values()
@@ -94,14 +96,40 @@ class Panel:
                 self._keep(name, expert.finish())
 
     def votes(self, first_row: int, count: int, keys: Columns) -> Votes:
-        """Call once for each batch, in order, after `finish`."""
-        answers: dict[str, list[Answers]] = defaultdict(list)
+        """On one batch. Ask about batches in order."""
+        answers = defaultdict(list, {name: [*said] for name, said in self._hunches.items()})
         for name, unit in sorted(self._shelves):
             prepare = partial(self._answers, name)
             answers[name] += self._shelves[name, unit].about(
                 first_row, first_row + count - 1, prepare
             )
         return self._line_up(first_row, count, answers, keys)
+
+    @contextmanager
+    def supposing(self, pending: Mapping[str, pd.DataFrame]) -> Iterator[None]:
+        """Meanwhile, `votes` counts what the experts would say of groups that are still open."""
+        said = {}
+        for name, expert in self._experts.items():
+            can_accuse = not expert.classes or set(expert.classes) - {BENIGN, UNKNOWN}
+            if expert.unit in pending and can_accuse and not expert.late:
+                with blaming(f"expert '{name}'"):
+                    rows = self._ensemble.shown(name, pending[expert.unit])
+                    said[name] = list(checked(expert, expert.judge(rows)))
+                for opinion in said[name]:
+                    self._declare(name, opinion.classes)
+        self.release(self._settled)  # there may be new classes
+        self._hunches = {n: [self._answers(n, each) for each in own] for n, own in said.items()}
+        try:
+            yield
+        finally:
+            self._hunches = {}
+
+    def release(self, row: int) -> None:
+        """The verdicts before this row are final."""
+        self._settled = row
+        self._flows = {start: kept for start, kept in self._flows.items() if start >= row}
+        for shelf in self._shelves.values():
+            shelf.release(row)
 
     def opinions(self, name: str) -> list[Opinion]:
         """All that an expert said. Call it instead of `votes`."""
@@ -125,7 +153,9 @@ class Panel:
             if opinion.index.min() < 1 or opinion.index.max() > self._last_row:
                 raise AegisError("it gave an opinion on a row that it was not shown")
             self._shelve(name, opinion)
-            if self._flows and opinion.unit == PACKET:
+            if opinion.index.min() < self._settled:
+                self._run.skipped(f"some opinions of '{name}'", "they came after the verdict")
+            elif self._flows and opinion.unit == PACKET:
                 self._shelve(name, roll_up(opinion, self._flows_of))
             if not expert.late:
                 kept.append(opinion)

@@ -1,55 +1,112 @@
 """Keep batches on disk until the late opinions about them are in, so that memory stays flat."""
 
 import pickle
+from array import array
 from collections.abc import Callable
-from typing import IO, Any, Generic, TypeVar
+from contextlib import suppress
+from itertools import compress
+from tempfile import TemporaryFile
+from typing import Any, Generic, TypeVar
+from weakref import WeakSet, finalize
+
+import numpy as np
 
 Item = TypeVar("Item")
 
+_SMALLEST_REEL = 16 << 20
+
+
+class _Reel:
+    """An unnamed file, which lasts as long as something on it can be fetched."""
+
+    def __init__(self) -> None:
+        self.file = TemporaryFile()  # noqa: SIM115
+        self.size = 0
+        self.close = finalize(self, _discard, self.file)
+
+
+def _discard(file: Any) -> None:
+    with suppress(OSError):  # on a full disk, closing tries the failed write again
+        file.close()
+
 
 class Spool:
-    """Holds objects in an unnamed temporary file.
+    """Holds objects in unnamed temporary files. Space comes back as fetchers are dropped.
 
-    Nothing but this process can write that file, and nothing outlives it, so pickle is safe here.
+    Nothing but this process can write the files, and nothing outlives it, so pickle is safe here.
     """
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
+    def __init__(self) -> None:
+        self._reels: WeakSet[_Reel] = WeakSet()
+        self._reel: _Reel | None = None
+        self._room = 0
+
+    @property
+    def size(self) -> int:
+        return sum(reel.size for reel in self._reels)
 
     def put(self, item: Item) -> Callable[[], Item]:
         """Returns the function that fetches it back."""
-        start = self._file.seek(0, 2)
-        pickle.dump(item, self._file, protocol=5)
+        if self._reel is None or self._reel.size >= self._room:
+            self._reel, self._room = _Reel(), max(_SMALLEST_REEL, self.size // 8)
+            self._reels.add(self._reel)
+        reel = self._reel
+        start = reel.file.seek(reel.size)
+        pickle.dump(item, reel.file, protocol=5)
+        reel.size = reel.file.tell()
 
         def fetch() -> Any:
-            self._file.seek(start)
-            return pickle.load(self._file)
+            reel.file.seek(start)
+            return pickle.load(reel.file)
 
         return fetch
 
+    def close(self) -> None:
+        for reel in list(self._reels):
+            reel.close()
+
 
 class Shelf(Generic[Item]):
-    """Items that each concern a range of rows. All are put first, then read in row order."""
+    """Items that each concern a range of rows."""
 
     def __init__(self, spool: Spool) -> None:
         self._spool = spool
-        self._waiting: list[tuple[int, int, int, Callable[[], Item]]] = []
-        self._active: dict[int, tuple[int, Any]] = {}
-        self._sorted = False
+        self._firsts, self._lasts = array("q"), array("q")
+        self._released, self._late = 0, list[Any]()
+        self._fetchers: list[Callable[[], Item]] = []
+        self._in_hand: dict[int, Any] = {}  # by place; the next rows will want most of them too
 
     def put(self, item: Item, first: int, last: int) -> None:
-        self._waiting.append((first, len(self._waiting), last, self._spool.put(item)))
+        self._firsts.append(first)
+        self._lasts.append(last)
+        self._fetchers.append(self._spool.put(item))
+
+    def put_pairs(self, pairs: Any) -> None:
+        """An item that is a list of rows, each with something about it."""
+        self._late += [about for row, about in pairs if row < self._released]
+        if rows := [row for row, _ in pairs]:
+            self.put(pairs, min(rows), max(rows))
+
+    def take_late(self) -> list[Any]:
+        """What `put_pairs` was told about rows that had been released."""
+        late, self._late = self._late, []
+        return late
 
     def about(
         self, first: int, last: int, prepare: Callable[[Item], Any] = lambda item: item
     ) -> list[Any]:
         """The items that touch these rows, in the order in which they were put."""
-        if not self._sorted:
-            self._waiting.sort(reverse=True)
-            self._sorted = True
-        self._active = {order: held for order, held in self._active.items() if held[0] >= first}
-        while self._waiting and self._waiting[-1][0] <= last:
-            _, order, until, fetch = self._waiting.pop()
-            if until >= first:
-                self._active[order] = until, prepare(fetch())
-        return [self._active[order][1] for order in sorted(self._active)]
+        touching = (np.array(self._firsts) <= last) & (np.array(self._lasts) >= first)
+        held = self._in_hand
+        self._in_hand = {
+            place: held[place] if place in held else prepare(self._fetchers[place]())
+            for place in np.flatnonzero(touching).tolist()
+        }
+        return list(self._in_hand.values())
+
+    def release(self, row: int) -> None:
+        """Drop what concerns only earlier rows, and prepare the rest afresh when it is wanted."""
+        kept, self._released = [last >= row for last in self._lasts], row
+        self._firsts = array("q", compress(self._firsts, kept))
+        self._lasts = array("q", compress(self._lasts, kept))
+        self._fetchers, self._in_hand = list(compress(self._fetchers, kept)), {}

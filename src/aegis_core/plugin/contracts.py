@@ -181,6 +181,14 @@ class Gate(ABC):
         """
         return None
 
+    def explain(self, votes: Votes, decision: Decision) -> str:
+        """Why it decided so on the one row of `votes`, as a clause."""
+        name = list(votes.experts)[decision.by[0]]
+        method = (type(self).__doc__ or "").strip().partition("\n")[0].rstrip(".")
+        return f"'{name}' carried it, at {decision.confidence[0]:.0%}" + f" ({method})" * bool(
+            method
+        )
+
     def fit(self, votes: Votes, truth: NDArray[np.int16]) -> None:
         """Learn from out-of-fold votes. `truth` indexes `votes.classes`.
 

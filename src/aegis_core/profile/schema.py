@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
 
 from aegis_core.data_quality.settings import QualitySettings, RepairSettings
 from aegis_core.plugin.opinion import Severity
+from aegis_core.profile.suppression import Addresses, Suppression
 
 
 class Use(BaseModel):
@@ -61,6 +62,8 @@ class Profile(BaseModel):
     experts: dict[Annotated[str, Field(pattern="^[^:]+$")], ExpertUse] = Field(min_length=1)
     gate: Use = Use(use="priority")
     labels: dict[str, Label] = {}
+    known_good: list[Addresses] = []  # never the source of an incident
+    suppress: list[Suppression] = []
     training: Training = Training()
     quality: QualitySettings = QualitySettings()
     repair: RepairSettings | None = None  # of the training rows

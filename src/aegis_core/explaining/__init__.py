@@ -1,0 +1,1 @@
+"""Say why a stored result is as it is."""

@@ -1,0 +1,90 @@
+"""The sentences that the terminal and the report share."""
+
+import json
+from collections import Counter
+from typing import Any
+
+SEVERITIES = ("high", "medium", "low")
+
+Summary = dict[str, Any]
+
+
+def inert(text: object) -> str:
+    """Rules, packets and file names may hold escape sequences."""
+    if (plain := str(text)).isprintable():
+        return plain
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in plain)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def share(part: int, whole: int) -> str:
+    """Rounded down, so that 100% means all; and 0% means none."""
+    tenths = part * 1000 // max(whole, 1)
+    return "<0.1%" if part and not tenths else f"{tenths / 10:g}%"
+
+
+def worst_first(incidents: list[Summary]) -> list[Summary]:
+    return sorted(incidents, key=lambda i: (SEVERITIES.index(i["severity"]), -i["packets"]))
+
+
+def attacker(incident: Summary) -> str:
+    named: str = incident["source"] or counted(incident["sources"]["count"], "source")
+    return named + " (claimed)" * bool(incident["claimed"])
+
+
+def victim(incident: Summary) -> str:
+    named: str = incident["target"] or counted(incident["targets"]["count"], "host")
+    return named
+
+
+def gaps(summary: Summary) -> list[str]:
+    """Why finding nothing might not mean that there was nothing."""
+    unjudged: Counter[str] = Counter()
+    for gap in summary["could_not_judge"]:
+        unjudged[gap["reason"]] += gap["packets"]
+    return [
+        *(f"Not scored: {failure['error']}" for failure in summary["failed"]),
+        *(f"Could not judge {counted(n, unit_of(summary))}: {why}." for why, n in unjudged.items()),
+        *(
+            f"Expert '{name}' did not run: {expert['reason']}"
+            for name, expert in summary["experts"].items()
+            if not expert["ran"]
+        ),
+    ]
+
+
+def unchecked(summary: Summary) -> list[str]:
+    return list(
+        dict.fromkeys(f"{gap['check']} ({gap['reason']})" for gap in summary["not_checked"])
+    )
+
+
+def notes(summary: Summary) -> list[str]:
+    """What the rules did, and what the profile kept quiet."""
+    packs = [pack for expert in summary["experts"].values() for pack in expert.get("packs", ())]
+    return [
+        *(
+            f"Rules of {pack['name']}: {pack['loaded']:,} loaded, {pack['rejected']:,} rejected, "
+            f"{len(pack['fired']):,} fired."
+            for pack in packs
+        ),
+        *(
+            f"Suppressed {counted(each['packets'], 'accused packet')}: {each['reason']}."
+            for each in summary["suppressed"]
+        ),
+    ]
+
+
+def unit_of(summary: Summary) -> str:
+    return str(summary["unit"])
+
+
+def plain(facts: Any) -> Any:
+    """What plugins say, as values that JSON can hold."""
+    from pydantic_core import to_json
+
+    fallback = lambda value: value.tolist() if hasattr(value, "tolist") else str(value)  # noqa: E731
+    return json.loads(to_json(facts, inf_nan_mode="null", bytes_mode="hex", fallback=fallback))

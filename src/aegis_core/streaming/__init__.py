@@ -1,0 +1,1 @@
+"""Score packets as they arrive, for as long as they do."""
