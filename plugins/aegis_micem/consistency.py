@@ -35,6 +35,8 @@ class Consistency(Indicator):
         self.weights = part_weights(("format", "content", "relation"), weights)
 
     def measure(self, data: Dataset) -> Measurement:
+        if not len(data):
+            return Measurement(lacks="there are no rows")
         numbers = data.table[list(data.table.iloc[:0].select_dtypes("number"))]
         for name, rule in self.rules.items():
             try:

@@ -37,6 +37,8 @@ class Integrity(Indicator):
         self.weights = part_weights(("nulls", "mutation"), weights)
 
     def measure(self, data: Dataset) -> Measurement:
+        if not len(data):
+            return Measurement(lacks="there are no rows")
         incomplete, defects = self._blanks(data)
         mutation, sudden = self._mutation(data)
         parts = {"nulls": 1 - float(incomplete.mean()), "mutation": mutation}

@@ -27,7 +27,7 @@ Enable, Disable, Modify = (
 )
 
 
-@app.command("list")
+@app.command("list", epilog="Example: aegis rules list")
 def list_packs(as_json: Json = False) -> None:
     """Show the shipped and added packs, and those of Python packages."""
     packs = rules()
@@ -37,7 +37,7 @@ def list_packs(as_json: Json = False) -> None:
         aegis_core.print_table(packs if packs["problem"].any() else packs.drop(columns="problem"))
 
 
-@app.command()
+@app.command(epilog="Example: aegis rules check ./my-pack")
 def check(
     packs: Annotated[list[str], Argument(metavar="PACK...", help=_PACK)], as_json: Json = False
 ) -> None:
@@ -54,7 +54,7 @@ def check(
         raise typer.Exit(2)
 
 
-@app.command("test")
+@app.command("test", epilog="Example: aegis rules test aegis-gtp")
 def try_examples(pack: Annotated[str, Argument(help=_PACK)], as_json: Json = False) -> None:
     """Run the examples in a pack's manifest. Exit 2 if one fails."""
     results = rules.test(pack)
@@ -93,7 +93,7 @@ def add(
         _say(f"{_counts(each)}\nUse it with: aegis score CAPTURE --rules {each['name']}")
 
 
-@app.command()
+@app.command(epilog="Example: aegis rules update et-open")
 def update(
     names: Annotated[list[str] | None, Argument(help="Without a name, all.")] = None,
     enable: Annotated[Path | None, Enable] = None,
@@ -106,7 +106,7 @@ def update(
     _say("\n".join(map(_counts, done.to_dict("records"))) or "No pack has been added.")
 
 
-@app.command()
+@app.command(epilog="Example: aegis rules remove et-open")
 def remove(name: str) -> None:
     """Delete an added pack."""
     rules.remove(name)

@@ -12,6 +12,7 @@ from aegis_core.errors import AegisError as AegisError
 from aegis_core.errors import Unavailable as Unavailable
 from aegis_core.errors import nearest as nearest
 from aegis_core.resources import shipped as shipped
+from aegis_core.version import API_VERSION as API_VERSION
 from aegis_core.version import __version__ as __version__
 
 if TYPE_CHECKING:
@@ -63,7 +64,9 @@ if TYPE_CHECKING:
     from aegis_core.plugin.votes import Decision as Decision
     from aegis_core.plugin.votes import Vote as Vote
     from aegis_core.plugin.votes import Votes as Votes
+    from aegis_core.profile.editor_schema import profile_schema as profile_schema
     from aegis_core.profile.loading import read_yaml as read_yaml
+    from aegis_core.scaffold import new_plugin as new_plugin
 
 _HOMES = {
     "cli.options": ("print_table",),
@@ -103,7 +106,9 @@ _HOMES = {
     "plugin.neural.training": ("Schedule", "train_network"),
     "plugin.opinion": ("BENIGN", "Finding", "Opinion", "TRUE_LABEL", "UNKNOWN"),
     "plugin.votes": ("Decision", "Vote", "Votes"),
+    "profile.editor_schema": ("profile_schema",),
     "profile.loading": ("read_yaml",),
+    "scaffold": ("new_plugin",),
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names}
 

@@ -8,7 +8,7 @@ from typer import Option
 import aegis_core
 from aegis_core.cli import explain, features, learning, plugins, profiles, quality, repair, score
 from aegis_core.cli.added import Commands
-from aegis_core.cli.options import STYLE
+from aegis_core.cli.options import STYLE, Quiet
 
 app = typer.Typer(
     **STYLE,
@@ -31,5 +31,6 @@ def aegis(
     version: Annotated[
         bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
     ] = False,
+    quiet: Quiet = False,
 ) -> None:
     """Find attacks in captures from 4G and 5G cores, inside the GTP-U tunnels too."""

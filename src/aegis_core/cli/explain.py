@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 import aegis_core
 from aegis_core.cli.messages import activity, complain
-from aegis_core.cli.options import Json, Quiet
+from aegis_core.cli.options import Json, Quiet, is_quiet
 
 app = typer.Typer()
 
@@ -52,5 +52,5 @@ def explain(
         complain("warning", warning)
     if as_json:
         print(json.dumps(told, indent=1))
-    elif not quiet:
+    elif not is_quiet():
         show_explanation(told, Console())

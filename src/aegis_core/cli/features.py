@@ -8,7 +8,7 @@ from typer import Option
 
 import aegis_core
 from aegis_core.cli.messages import progress_bar
-from aegis_core.cli.options import BATCH_SIZE, BatchSize, Captures, Overrides
+from aegis_core.cli.options import BATCH_SIZE, BatchSize, Captures, Overrides, Quiet
 
 app = typer.Typer()
 
@@ -21,6 +21,7 @@ def features(
         str, Option(help="gtp, tunnel, behaviour, cic, argus, or a plugin's.")
     ] = "gtp",
     overrides: Overrides = None,
+    quiet: Quiet = False,
     batch_size: BatchSize = BATCH_SIZE,
 ) -> None:
     """Write one extractor's table."""

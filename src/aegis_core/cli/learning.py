@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 import aegis_core
 from aegis_core.cli.messages import activity, complain
-from aegis_core.cli.options import Json, Overrides
+from aegis_core.cli.options import Json, Overrides, Quiet, is_quiet
 
 app = typer.Typer()
 
@@ -49,6 +49,7 @@ def train(
     seed: Seed = 0,
     overrides: Overrides = None,
     as_json: Json = False,
+    quiet: Quiet = False,
 ) -> None:
     """Train a profile on your own traffic."""
     from aegis_core.evaluation.terminal import show_training
@@ -104,6 +105,7 @@ def evaluate(
     ] = None,
     overrides: Overrides = None,
     as_json: Json = False,
+    quiet: Quiet = False,
 ) -> None:
     """Measure profiles on data that they were not trained on."""
     from aegis_core.evaluation.terminal import show_evaluation
@@ -136,5 +138,5 @@ def _tell(summary: dict[str, Any], as_json: bool, show: Callable[[dict[str, Any]
         complain("warning", warning)
     if as_json:
         print(json.dumps(summary, indent=1))
-    else:
+    elif not is_quiet():
         show(summary)

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from aegis_core.cli.options import is_quiet
+
 
 def complain(kind: str, message: str) -> None:
     from aegis_core.output.wording import inert
@@ -20,7 +22,7 @@ class MessageHandler(logging.Handler):
 
 @contextmanager
 def progress_bar(activity: str, shown: bool = True) -> Iterator[Callable[[int, int], None] | None]:
-    if not (shown and sys.stderr.isatty() and logging.getLogger("aegis").level <= logging.INFO):
+    if not (shown and sys.stderr.isatty()) or is_quiet():
         yield None
         return
     from rich.console import Console
@@ -38,7 +40,7 @@ def activity(name: str) -> Iterator[None]:
     from rich.text import Text
 
     logger, handler = logging.getLogger("aegis.progress"), logging.Handler()
-    with Console(stderr=True).status(name) as status:
+    with Console(stderr=True, quiet=is_quiet()).status(name) as status:
         handler.emit = lambda record: status.update(Text(record.getMessage()))  # type: ignore[method-assign]
         logger.handlers, logger.propagate = [handler], False
         try:

@@ -18,6 +18,11 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 BATCH_SIZE = 1 << 16
 
 
+def is_quiet() -> bool:
+    """--quiet may come before a command's name or after it."""
+    return logging.getLogger("aegis").level > logging.INFO
+
+
 def _hush(quiet: bool) -> bool:
     if quiet:
         logging.getLogger("aegis").setLevel(logging.WARNING)

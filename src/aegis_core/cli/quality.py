@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 import aegis_core
 from aegis_core.cli.messages import complain
-from aegis_core.cli.options import Json, Overrides
+from aegis_core.cli.options import Json, Overrides, Quiet, is_quiet
 from aegis_core.errors import AegisError
 
 app = typer.Typer()
@@ -66,6 +66,7 @@ def quality(
         Path | None, Option("-o", "--output", help="Write results to this folder.")
     ] = None,
     as_json: Json = False,
+    quiet: Quiet = False,
     seed: Seed = 0,
     overrides: Overrides = None,
 ) -> None:
@@ -113,10 +114,10 @@ def quality(
                 break
     if output:
         result.write(output)
-    if not as_json:
-        show_assessment(result.summary, console)
-    elif not live:
+    if as_json and not live:
         print(json.dumps(result.summary, indent=1))
+    elif not (as_json or is_quiet()):
+        show_assessment(result.summary, console)
     if _fails(result.score, fail_under):
         if result.score is None:
             raise AegisError("no indicator with a weight could be measured, so there is no score")

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 import aegis_core
 from aegis_core.cli.messages import complain
-from aegis_core.cli.options import Json, Overrides
+from aegis_core.cli.options import Json, Overrides, Quiet, is_quiet
 from aegis_core.cli.quality import Keep, Label, Profile, Seed
 
 app = typer.Typer()
@@ -29,6 +29,7 @@ def repair(
     as_json: Json = False,
     seed: Seed = 0,
     overrides: Overrides = None,
+    quiet: Quiet = False,
 ) -> None:
     """Write a table to train on, without duplicates and blanks, and a log of each change."""
     from rich.console import Console
@@ -48,5 +49,5 @@ def repair(
         complain("warning", warning)
     if as_json:
         print(json.dumps(summary, indent=1))
-    else:
+    elif not is_quiet():
         show_repair(summary, Console())

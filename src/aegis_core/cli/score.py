@@ -13,7 +13,7 @@ from typer import Argument, Option
 
 import aegis_core
 from aegis_core.cli.messages import complain, progress_bar
-from aegis_core.cli.options import BATCH_SIZE, BatchSize, Json, Overrides, Quiet
+from aegis_core.cli.options import BATCH_SIZE, BatchSize, Json, Overrides, Quiet, is_quiet
 
 app = typer.Typer()
 
@@ -73,7 +73,7 @@ def score(
         announce = _ignore if as_json else _print_event
         streaming = {"follow": bool(follow), "announce": announce, "stop": _stop_on_signals()}
     try:
-        with progress_bar("Scoring", shown=not (live or quiet)) as progress:
+        with progress_bar("Scoring", shown=not live) as progress:
             summary = aegis_core.score(
                 follow or captures or [],
                 profile,
@@ -95,19 +95,19 @@ def score(
                 **streaming,
             ).summary
     except aegis_core.PartlyScored as partly:
-        _show(partly.result.summary, as_json, quiet, live)
+        _show(partly.result.summary, as_json, live)
         raise
-    _show(summary, as_json, quiet, live)
+    _show(summary, as_json, live)
     if fail_on_attack and summary["status"] == "attacks found":
         raise typer.Exit(1)
 
 
-def _show(summary: dict[str, Any], as_json: bool, quiet: bool, live: bool) -> None:
+def _show(summary: dict[str, Any], as_json: bool, live: bool) -> None:
     for warning in summary["warnings"]:
         complain("warning", warning)
     if as_json:
         print(json.dumps(summary, indent=1))
-    elif not quiet:
+    elif not is_quiet():
         from rich.console import Console
 
         from aegis_core.output.terminal import show_summary

@@ -16,14 +16,15 @@ from aegis_core.evaluation.protocol import Protocol
 from aegis_core.learning import splits
 from aegis_core.learning.opening import Data, open_corpus
 from aegis_core.model import Model, choose_profile
-from aegis_core.output.staging import SUMMARY, staged_folder
+from aegis_core.output.staging import REPORT, SUMMARY, staged_folder
 from aegis_core.output.wording import plain
 from aegis_core.profile.loading import Overrides
+from aegis_core.report.studying import write_evaluation
 from aegis_core.version import __version__
 
 FORMAT = 1
 SPLITS, PREDICTIONS = "splits.parquet", "predictions.parquet"
-FILES = (SPLITS, PREDICTIONS, SUMMARY)
+FILES = (SPLITS, PREDICTIONS, REPORT, SUMMARY)
 
 
 @dataclass
@@ -105,5 +106,6 @@ def evaluate(
         if folder:
             evaluation.splits.to_parquet(folder / SPLITS, index=False)
             evaluation.predictions.to_parquet(folder / PREDICTIONS, index=False)
+            write_evaluation(folder, evaluation.summary)
             (folder / SUMMARY).write_text(json.dumps(evaluation.summary, indent=1) + "\n")
     return evaluation

@@ -31,8 +31,9 @@ def plugins() -> pd.DataFrame:
             problem = str(error)
         rows += [(kind, name, each.distribution, summary, options, problem) for each in listings]
     rows += [("", name, source, "", {}, cause) for name, source, cause in registry.broken]
-    return pd.DataFrame(
-        rows, columns=["kind", "name", "distribution", "summary", "options", "problem"]
+    columns = ["kind", "name", "distribution", "summary", "options", "problem"]
+    return pd.DataFrame(rows, columns=columns).assign(
+        state=["broken" if row[-1] else "ready" for row in rows]
     )
 
 

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from aegis_core.data_quality.panel import Panel, Verdict
-from aegis_core.output.staging import SUMMARY, staged_folder
+from aegis_core.output.staging import REPORT, SUMMARY, staged_folder
 from aegis_core.plugin.indicator import Dataset, Defect
+from aegis_core.report.studying import write_assessment
 from aegis_core.version import __version__
 
 FORMAT = 1
@@ -55,12 +56,13 @@ class Assessment:
         return rows.drop(columns="indicators", errors="ignore")
 
     def write(self, folder: Path) -> None:
-        files = [SUMMARY, ROWS, *[TREND] * ("windows" in self.summary)]
+        files = [ROWS, *[TREND] * ("windows" in self.summary), REPORT, SUMMARY]
         with staged_folder(folder, files) as draft:
             self.summary["files"] = files
             (draft / SUMMARY).write_text(json.dumps(self.summary, indent=1) + "\n")
             with (draft / ROWS).open("wb") as file:
                 self._rows().to_parquet(file, index=False)
+            write_assessment(draft, self.summary)
             if TREND in files:
                 from aegis_core.data_quality.trend import plot_trend
 

@@ -64,7 +64,7 @@ class Panel:
                 measurements[name] = (
                     Measurement(lacks="it fits a model, and only quick checks were asked for")
                     if quick and indicator.fits_model
-                    else _checked(indicator.measure(data), len(data))
+                    else checked_measurement(indicator.measure(data), len(data))
                 )
         values = {
             name: None if each.value is None else float(each.value)
@@ -83,7 +83,7 @@ def _over_the_base(profile: Draft) -> Draft:
     return draft
 
 
-def _checked(measurement: Any, rows: int) -> Measurement:
+def checked_measurement(measurement: Any, rows: int) -> Measurement:
     if not isinstance(measurement, Measurement):
         raise AegisError(f"it returned {type(measurement).__name__}, not a Measurement")
     if measurement.value is not None and not 0 <= measurement.value <= 1:

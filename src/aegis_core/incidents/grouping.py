@@ -72,7 +72,8 @@ class Grouper:
         sources = np.where(spread, by_family(weights > 0), by_family(heavy))
         crowd = self._slots["crowded"][firsts] | (sources >= self._slots["crowd"]) & (firsts > 0)
         merged: Numbers = np.where(crowd, firsts, np.arange(len(firsts)))
-        return np.where(np.bincount(merged, weights)[merged] >= _ENOUGH, merged, 0)
+        merged[np.bincount(merged, weights)[merged] < _ENOUGH] = 0
+        return merged
 
     def end(self, clock: int) -> NDArray[np.bool_]:
         """Free the numbers of the families that have long been quiet, and say which they were."""

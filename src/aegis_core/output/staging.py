@@ -14,7 +14,11 @@ from aegis_core.errors import AegisError, naming
 SUMMARY, REPORT = "summary.json", "report.html"
 
 
-_OPTIONAL = (REPORT, "verdicts.csv")  # an earlier result's would pass for the new one's
+_OPTIONAL = (
+    REPORT,
+    "verdicts.csv",
+    "trend.png",
+)  # an earlier result's would pass for the new one's
 
 
 @contextmanager

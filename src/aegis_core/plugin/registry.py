@@ -12,6 +12,7 @@ from aegis_core.errors import AegisError, blaming, nearest
 from aegis_core.plugin.contracts import Expert, Extractor, Gate
 from aegis_core.plugin.hooks import Hooks
 from aegis_core.plugin.indicator import Indicator
+from aegis_core.version import API_VERSION
 
 KINDS = {"extractor": Extractor, "expert": Expert, "gate": Gate, "indicator": Indicator}
 
@@ -63,7 +64,13 @@ class Registry:
 def _offers(entry: EntryPoint) -> list[tuple[str, str, type | str]]:
     manager = pluggy.PluginManager("aegis")
     manager.add_hookspecs(Hooks)
-    manager.register(entry.load(), entry.name)
+    module = entry.load()
+    if (declared := getattr(module, "AEGIS_API", API_VERSION)) != API_VERSION:
+        raise AegisError(
+            f"it is written for plugin API {declared!r}, and this Aegis has {API_VERSION}; "
+            "upgrade whichever is older"
+        )
+    manager.register(module, entry.name)
     manager.check_pending()  # a misspelt hook would otherwise pass in silence
     offered = [
         (kind, name, target)

@@ -50,6 +50,7 @@ def _environment() -> jinja2.Environment:
     environment.filters.update(
         counted=counted, n="{:,}".format, share=share, size=_size, when=_when
     )
+    environment.filters["figure"] = lambda value: "n/a" if value is None else f"{value:.3f}"
     return environment
 
 

@@ -3,7 +3,7 @@
 import json
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import pandas as pd
 
 from aegis_core import AegisError, __version__
 from aegis_core.output.staging import staged_file
+from aegis_core.workers import Workers
 from studies.harness.fingerprints import fingerprint
 from studies.harness.report import Report
 
@@ -24,11 +25,6 @@ Work = Callable[..., Any]
 Mapper = Callable[[Work, Sequence[Any], Sequence[Cell]], Iterable[tuple[int, Any]]]
 
 
-def in_turn(work: Work, shared: Sequence[Any], cells: Sequence[Cell]) -> Iterator[tuple[int, Any]]:
-    for position, cell in enumerate(cells):
-        yield position, work(*shared, **cell)
-
-
 class Study:
     def __init__(
         self,
@@ -36,11 +32,11 @@ class Study:
         folder: Path,
         data: Sequence[Path],
         options: Namespace,
-        mapper: Mapper = in_turn,
+        mapper: Mapper | None = None,
     ) -> None:
         self.folder, self.data, self.options = folder, list(data), options
         self.report = Report(folder)
-        self._mapper = mapper
+        self._mapper = mapper or Workers()
         self._basis = fingerprint(FORMAT, __version__, self.data)
         _claim(folder, name)
 

@@ -10,7 +10,9 @@ from pkgutil import iter_modules
 import studies
 from aegis_core import AegisError
 from aegis_core.cli.messages import complain
+from aegis_core.workers import Workers
 from studies.harness.cells import Study
+from studies.harness.options import whole_number
 from studies.harness.report import REPORT
 
 
@@ -25,12 +27,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(f"tools/study {chosen.name}", description=module.__doc__)
     parser.add_argument("data", nargs="*", type=Path, metavar="DATA", help="your own data")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--jobs", type=whole_number(1), default=1, help="trials to run at once")
+    parser.add_argument("--cluster", metavar="ADDRESS", help="a dask.distributed scheduler")
     uncounted = {*vars(parser.parse_args(["-o", "."])), *getattr(module, "SWEPT", ())}
     if hasattr(module, "add_options"):
         module.add_options(parser)
     options = parser.parse_intermixed_args(chosen.rest)
     try:
-        study = Study(chosen.name, options.output, options.data, options)
+        study = Study(
+            chosen.name,
+            options.output,
+            options.data,
+            options,
+            Workers(options.jobs, options.cluster),
+        )
         study.depend_on(
             {key: value for key, value in vars(options).items() if key not in uncounted}
         )
