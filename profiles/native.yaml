@@ -6,12 +6,13 @@ experts:
   protocol: {use: protocol_checks}
   tunnels: {use: tunnel_checks}
   signalling: {use: signalling_checks}
-  catboost: {use: catboost, reads: behaviour, iterations: 300, learning_rate: 0.15}
+  catboost: {use: catboost, reads: behaviour, iterations: 400, learning_rate: 0.3}
   ncre: {use: ncre, reads: behaviour, logarithmic: true}
-  novelty: {use: novelty, reads: behaviour, leeway: 3}
+  novelty: {use: novelty, reads: behaviour, leeway: 20}
 gate:
   use: priority
   seconded: {catboost: ncre}
+  sure: 0.8
   yields: {spoofing: flood}  # a flood with forged sources is one attack
 training:
   ignore: [fragmented, gtp_in_gtp, invalid_teid, malformed, signalling_abuse, spoofing]

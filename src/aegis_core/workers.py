@@ -140,8 +140,12 @@ class _Parcel:
 
 
 def _begin(shared: Sequence[Any], tidy: Callable[[], object]) -> None:
+    from joblib.externals.loky import process_executor
+
     global _shared
     _shared = shared
+    # Loky takes growth of 300 MB for a leak, and replaces the worker, whose rules must then reload.
+    process_executor._MAX_MEMORY_LEAK_SIZE = 1 << 40
     atexit.register(tidy)
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from detection.scene import Scene
+from support.scene import Scene
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ Each takes a scene and one of its subscribers. An attack returns the incident to
 from functools import partial
 from ipaddress import IPv4Address
 
-from detection.scene import VICTIM, WEB
+from support.scene import VICTIM, WEB
 from workshop.packets import ACK, FIN, PSH, RST, SYN, ping, tcp, udp
 
 GET = b"GET /index.html HTTP/1.1\r\nHost: example.org\r\nUser-Agent: test\r\n"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from detection.habits import ATTACKS, LOOK_ALIKES, fetch, look_up
-from detection.scene import WEB
+from support.scene import WEB
 
 
 def cast(scene):

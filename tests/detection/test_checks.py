@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from detection.scene import CLIENT, CORE, OTHER_RADIO, SERVER, every_dialect
+from support.scene import CLIENT, CORE, OTHER_RADIO, SERVER, every_dialect
 from workshop.dialects import DIALECTS
 from workshop.forgeries import KINDS, ON_SESSIONS, ON_TUNNELS
 from workshop.packets import carried, fragment, gtpu

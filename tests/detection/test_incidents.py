@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import aegis_core
-from detection.scene import VICTIM, Scene, judge, parties
 from simulator import simulate
+from support.scene import VICTIM, Scene, judge, parties
 from workshop.disguises import FAITHFUL, LOSSY, disguise
 from workshop.packets import SYN, tcp
 from workshop.taps import keep_frames, one_direction

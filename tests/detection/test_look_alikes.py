@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from detection.scene import CLIENT, CORE, OTHER_RADIO, RADIO, SERVER, WEB, every_dialect
+from support.scene import CLIENT, CORE, OTHER_RADIO, RADIO, SERVER, WEB, every_dialect
 from workshop.packets import carried, error_indication, fragment, gtpu, ip, patched, udp
 
 gtp_c = pytest.mark.parametrize("dialect", ["gtpv1", "gtpv2"])

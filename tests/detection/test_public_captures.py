@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from detection.scene import judge
+from support.scene import judge
 from workshop.injection import KINDS, inject
 from workshop.tshark import matching
 from workshop.wrapping import wrap_amid_benign

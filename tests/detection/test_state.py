@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from detection.scene import CLIENT, CORE, RADIO, SERVER, every_dialect
+from support.scene import CLIENT, CORE, RADIO, SERVER, every_dialect
 from workshop.packets import ESP, SCTP, carried, error_indication, ip
 from workshop.tshark import fields, matching
 

@@ -85,3 +85,9 @@ def test_plugins_use_only_the_public_api(plugin):
     for module, name in imports(plugin):
         if module.startswith("aegis_") and module.partition(".")[0] != plugin.name:
             assert name in [None, *public[module]], f"{module}.{name}"
+
+
+def test_a_plugin_for_another_api_says_so(install):
+    install("future", "from support.plugins import *\nAEGIS_API = 2")
+    (broken,) = aegis_core.plugins().query("state == 'broken'")["problem"]
+    assert "future 1.0: it is written for plugin API 2, and this Aegis has 1" in broken

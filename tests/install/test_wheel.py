@@ -56,3 +56,11 @@ def test_the_installed_wheel_scores(attacked, tmp_path, monkeypatch):
     assert summary["experts"]["signatures"]["alerts"]
     assert summary["model"]["name"]
     assert summary["status"] == "attacks found"
+
+    # A stranger's plugin, installed beside the wheel, changes a verdict through a profile.
+    run(venv / "bin/aegis", "plugins", "new", "expert", "big", cwd=tmp_path)
+    run(sys.executable, "-m", "build", "--wheel", "--no-isolation", tmp_path / "big")
+    run(*pip, "install", "--no-index", "--no-deps", *tmp_path.glob("big/dist/*.whl"))
+    mine = "-p", "big/profile.yaml", "--set", "experts.big.limit=1000", "--json"
+    labels = json.loads(run(venv / "bin/aegis", "score", attacked, *mine, cwd=tmp_path))["labels"]
+    assert labels["oversized"] == summary["labels"]["benign"] - labels["benign"] > 0

@@ -142,7 +142,9 @@ def _look_at_session(state: State, doubt: Record, later: Record) -> None:
         state.links, link_key(doubt.sender, doubt.receiver, doubt.protocol)
     ).answered
     later.session_used = session.used or (doubt.subject != 0 and not session.opened_at)
-    later.rival_live = is_live(rival) and not is_peer(rival, doubt.sender)
+    # A real move ends the old session at once. A later release is the subscriber's own doing.
+    outlived = is_live(rival) or rival.released_at > doubt.last + SECOND
+    later.rival_live = outlived and not is_peer(rival, doubt.sender)
     later.target_genuine = peek(state.nodes, doubt.other).carries
     later.moved = doubt.outcome == m.ACCEPTED and session.radio != doubt.other
     concerned = rival if doubt.rival else session

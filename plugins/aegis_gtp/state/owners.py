@@ -90,8 +90,11 @@ def is_own_source(state: State, tunnel: Record, session: Record, inner: Record) 
                 forwarded = was_given(session, target_word(inner), inner.version)
                 late = now < tunnel.signalled_at + (GRACE if word == tunnel.former else 0)
                 return forwarded or late
-        elif learnt and not (word == tunnel.former or now - tunnel.owner_seen > _ABANDONED):
-            return False
+        elif learnt and word != tunnel.former:
+            # A TEID that lay idle may be another's now, whose address is from a like pool.
+            alike = inner.version == 6 or is_private(0, word) or not is_private(0, learnt)
+            if not (alike and now - tunnel.owner_seen > _ABANDONED):
+                return False
         adopt(state, tunnel, inner)
     tunnel.owner_seen = now
     tunnel.owner_packets += 1

@@ -21,7 +21,9 @@ class Comparisons(Settings):
     """How much more each indicator matters than each other one, on Saaty's scale."""
 
     order: list[str] = Field(min_length=2, max_length=15)
-    matrix: list[list[Annotated[float, BeforeValidator(_divided), Field(ge=0.11, le=9)]]]
+    matrix: list[
+        list[Annotated[float, BeforeValidator(_divided, float | str), Field(ge=0.11, le=9)]]
+    ]
 
 
 class Watch(Settings):

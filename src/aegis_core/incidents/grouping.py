@@ -64,7 +64,7 @@ class Grouper:
         firsts, weights = self._slots["first"], self._slots["weight"]
 
         def by_family(amounts: NDArray[Any]) -> NDArray[Any]:
-            return np.bincount(firsts, amounts)[firsts]
+            return np.bincount(firsts, amounts).take(firsts)
 
         # A few stray packets of bystanders must not turn one attacker into a nameless crowd.
         heavy = weights >= _ENOUGH

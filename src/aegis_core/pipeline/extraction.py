@@ -1,6 +1,7 @@
 """Run a plan's extractors over batches of packets."""
 
 from collections.abc import Iterable
+from copy import copy
 from typing import Any
 
 import pandas as pd
@@ -13,7 +14,8 @@ from aegis_core.profile.columns import ColumnPlan
 
 class Extraction:
     def __init__(self, plan: ColumnPlan, run: Run) -> None:
-        self._extractors = {f"extractor '{name}'": each for name, each in plan.extractors.items()}
+        # Copies, so that the large tables that `start` makes go when the capture is done.
+        self._extractors = {f"extractor '{n}'": copy(each) for n, each in plan.extractors.items()}
         self._wanted = run.wanted
         for culprit, extractor in self._extractors.items():
             with blaming(culprit):

@@ -40,7 +40,7 @@ def sample_table(rows: int = ROWS) -> pd.DataFrame:
     kind = dice.integers(3, size=rows)
     return pd.DataFrame(
         {
-            "packets": dice.poisson(5 + 20 * kind).astype(float),
+            "packets": dice.poisson(200 + 25 * kind).astype(float),
             "seconds": np.where(dice.random(rows) < 0.02, np.nan, dice.exponential(1 + kind)),
             "protocol": pd.Categorical(dice.choice(["tcp", "udp"], rows)),
             "label": pd.Categorical.from_codes(kind, pd.Index([BENIGN, "flood", "scan"])),
