@@ -23,6 +23,12 @@ apt_install() {
 # need_program PROGRAM PACKAGE
 need_program() { command -v "$1" >/dev/null || apt_install "$2"; }
 
+# These packages would start capturing on an interface, now and at every boot.
+never_start() {
+    as_root mkdir -p /etc/systemd/system
+    as_root ln -sfn /dev/null "/etc/systemd/system/$1.service"
+}
+
 # Debian 12 has Suricata only in its backports. They are read through a scratch copy of apt's
 # sources and lists, so the machine's own stay as they are.
 install_suricata() (
@@ -42,9 +48,7 @@ install_suricata() (
     aside=(-o "Dir::Etc::SourceList=$scratch/sources.list" -o Dir::Etc::SourceParts=/dev/null
         -o "Dir::State::Lists=$scratch/lists" -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache=)
     apt_get "${aside[@]}" update
-    # The package would start capturing on an interface, now and at every boot. Mask its unit.
-    as_root mkdir -p /etc/systemd/system
-    as_root ln -sfn /dev/null /etc/systemd/system/suricata.service
+    never_start suricata
     apt_get "${aside[@]}" install --target-release "$codename-backports" suricata
 )
 
@@ -52,6 +56,12 @@ install_suricata() (
 need_suricata() {
     command -v suricata >/dev/null ||
         bash -c 'source "$1" && install_suricata' - "$root/tools/setup.sh" </dev/null
+}
+
+need_argus() {
+    command -v ra >/dev/null && return
+    never_start argus
+    apt_install argus-server argus-client
 }
 
 # need_environment [EXTRA]: reinstalls only when pyproject.toml has changed.
@@ -64,6 +74,8 @@ need_environment() {
     fi
     if ! cmp --silent "$root/pyproject.toml" "$stamp"; then
         say "installing Aegis into $venv"
+        # A fixed release, so that pip takes its CPU build wherever one is on offer.
+        [[ $extra != *dev* && $extra != *neural* ]] || "$venv/bin/pip" install --quiet torch==2.13.0 >&2
         "$venv/bin/pip" install --quiet --editable "$root${extra:+[$extra]}" >&2
         cp "$root/pyproject.toml" "$stamp"
     fi

@@ -69,7 +69,9 @@ def test_scores_under_each_weighting():
     assert list(ahp.shared_out(VALUES).values()) == near([0.1291, 0.2553, 0.5302, 0.0538, 0.0316])
     assert ahp.score(VALUES) == near(0.9724)
     assert ahp.about["lambda_max"] == near(5.29, 2)
-    assert ahp.about["consistency_ratio"] == pytest.approx(0.065, abs=0.001)  # it rounds lambda first
+    assert ahp.about["consistency_ratio"] == pytest.approx(
+        0.065, abs=0.001
+    )  # it rounds lambda first
 
 
 def test_an_inconsistent_matrix_names_the_comparison_at_odds():

@@ -51,6 +51,10 @@ def compare(peer: str, ratio: float, target: float) -> None:
     print(f"    {ratio:.2f}x {peer}; target {target}x ({verdict(ratio >= target)})")
 
 
+def at_most(what: str, ratio: float, limit: float) -> None:
+    print(f"    {ratio:.2f}x {what}; limit {limit}x ({verdict(ratio <= limit)})")
+
+
 @dataclass
 class Bench:
     """What the suites of one run share."""

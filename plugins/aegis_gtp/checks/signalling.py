@@ -107,6 +107,7 @@ class SignallingChecks(Checks):
         pries = row.rival_live & (~row.sender_in_use | row.subscriber_stayed)
         persists = row.sender_queries >= np.where(row.sender_in_use, 25, 3)
         habitual = row.rival_live & (row.sender_pries >= 3 + 2 * row.sender_transfers)
+        query &= row.link_answered | ~row.half_heard  # or else a transfer would not show
         yield LOCATING, query & ((pries | persists) & ~row.sender_transferred | habitual)
 
         # A subscriber who really moves falls silent in the old place, and uses the new session.
@@ -143,6 +144,7 @@ class SignallingChecks(Checks):
         # A new MME or SGW does modify sessions that another set up, but names itself as it does,
         # and is accepted. An SMF is known to the UPF before it takes anything over.
         outsider = ~row.sender_in_use & ~row.sender_transferred
+        outsider &= row.link_answered | ~row.half_heard
         habitual = outsider & (row.sender_intrusions + row.sender_takeovers >= 3)
         unheeded = row.answered | row.receiver_answers & row.signalling_complete
         unwelcome = outsider & (row.sender_accepted == 0) & unheeded

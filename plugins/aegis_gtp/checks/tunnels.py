@@ -57,7 +57,8 @@ class TunnelChecks(Checks):
 
         # A TEID may be given out again in signalling that the tap missed.
         not_reused = row.same_owner | (row.tunnel_errors > 0) | row.signalling_complete
-        released &= ~row.answered & not_reused & ~row.restarted
+        unmistakable = row.signalling_complete | (row.tunnel_doubted >= 3) & ~row.half_heard
+        released &= ~row.answered & not_reused & unmistakable & ~row.restarted
         yield RELEASED, released & row.downlink
         yield RELEASED_BY_SUBSCRIBER, released
 

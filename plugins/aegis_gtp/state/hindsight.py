@@ -34,6 +34,7 @@ _FLAGS = {
     "answered_elsewhere": "the answers to it went to another subscriber",
     "signalling_complete": "the tap missed no signalling, and was still showing it",
     "user_plane_seen": "the capture has G-PDUs",
+    "half_heard": "many responses come with no request, as on a tap of one direction",
     "two_way": "some of them are seen to be answered",
     "session_used": "traffic or signalling followed the set-up",
     "subscriber_stayed": "the subscriber kept sending from where it was",
@@ -85,6 +86,7 @@ def _look_back(state: State, records: Records, hindsight: Records) -> None:
         later.receiver_receives, later.receiver_carries = receiver.receives, receiver.carries
         later.sender_transferred = sender.transferred_at != 0
         later.receiver_answers, later.receiver_in_use = receiver.answers, receiver.serves > 0
+        later.half_heard = totals.orphan_responses >= 3 + totals.control_messages / 8
         later.signalling_complete = (
             not totals.orphan_responses and totals.signalled_at > doubt.first - 60 * SECOND
         )

@@ -47,7 +47,9 @@ def _open(
 ) -> Flows:
     """Give each packet a flow, from one source port, a few or ever new ones."""
     count = len(times)
-    distinct = plot.note("source_ports", plot.dice.pick((1, plot.dice.count(2, 64), count, count)))
+    distinct = plot.note(
+        "source_ports", plot.dice.pick((1, 1, plot.dice.count(2, 64), count, count))
+    )
     ports = plot.traffic.ports(distinct)[np.arange(count) % distinct]
     plot.bystanders(route, int(np.ravel(port)[0]), protocol)
     return plot.traffic.open(route, times, port, protocol, fill, ports)
@@ -62,7 +64,7 @@ def _answered(plot: Plot, flows: Flows) -> Flows:
 
 def _sizes(plot: Plot, count: int, least: int = 0) -> Array:
     size = plot.dice.pick(
-        (0, 56, 1400, plot.dice.uniform(400, 1400), *plot.dice.scales(4, 1400, 2))
+        (0, 56, 1400, *plot.dice.uniform(400, 1400, 3), *plot.dice.scales(4, 1400, 2))
     )
     size = plot.note("size", max(int(size), least))
     if plot.dice.chance(0.25):
@@ -97,7 +99,7 @@ def ack_flood(plot: Plot) -> None:
 def udp_flood(plot: Plot) -> None:
     dice = plot.dice
     route, times = _cast(plot, 200, 800, each=150)
-    port = plot.choose("port", 0, 53, 80, 443, dice.whole(1024, 65535), dice.whole(1024, 65535))
+    port = plot.choose("port", 0, 53, 80, 443, *dice.integers(1024, 65536, 3).tolist())
     ports = port or dice.integers(dice.pick((1, 1024)), 65536, len(times))
     flows = _open(plot, route, times, ports, t.UDP, dice.pick((t.NOISE, t.PROSE, t.ZEROS)))
     sizes = _sizes(plot, len(times), 0 if port else 160)  # or else it is a scan
