@@ -52,9 +52,9 @@ def damage_container(frames: list[Frame], path: Path, seed: int) -> Path:
     write_pcapng(path, few, [1] * len(few)) if seed % 2 else write_frames(path, few)
     data = bytearray(path.read_bytes())
     for at in dice.integers(min(len(data), 400) // 4, size=dice.integers(1, 4)) * 4:
-        word = dice.choice([0, 1, 12, 0xFFFF, 0x7FFFFFFF, 0xFFFFFFFF, dice.integers(1 << 32)])
+        word = dice.choice([0, 1, 12, 0xFFFF, 0x7FFFFFFF, 0xFFFFFFFF, int(dice.integers(1 << 32))])
         struct.pack_into("<I", data, at, word)
-    path.write_bytes(data[: dice.choice([len(data), dice.integers(len(data))])])
+    path.write_bytes(data[: dice.choice([len(data), int(dice.integers(len(data)))])])
     return path
 
 

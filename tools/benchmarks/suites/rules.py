@@ -17,14 +17,17 @@ _SHAPES = {
     'http.user_agent; content:"{b}";': 30,
     f'http {_OUT} any (flow:established,to_server; http.host; content:"{{a}}.com"; '
     'http.uri; pcre:"/^\\/[a-z]+\\?{b}=/";': 10,
-    'http $EXTERNAL_NET any -> $HOME_NET any (flow:established,to_client; file.data; content:"{a}"; '
-    'content:"{b}"; distance:0;': 10,
+    "http $EXTERNAL_NET any -> $HOME_NET any (flow:established,to_client; file.data; "
+    'content:"{a}"; content:"{b}"; distance:0;': 10,
     'dns $HOME_NET any -> any any (dns.query; dotprefix; content:".{a}.net"; endswith; nocase;': 25,
     f'tls {_OUT} any (flow:established,to_server; tls.sni; content:"{{a}}.org"; endswith;': 12,
     f'tcp {_OUT} {{port}} (flow:established; content:"{{a}}"; depth:40; content:"{{b}}";': 9,
     'udp $EXTERNAL_NET any -> $HOME_NET {port} (content:"{a}"; offset:4;': 4,
 }
-_FIRING = 'http any any -> any any (http.method; content:"POST"; threshold:type limit, track by_src, count 1, seconds 60;'
+_FIRING = (
+    'http any any -> any any (http.method; content:"POST"; '
+    "threshold:type limit, track by_src, count 1, seconds 60;"
+)
 
 
 def write_pack(path: Path, rules: int, seed: int) -> Path:

@@ -5,9 +5,8 @@ from benchmarks.timing import Bench, at_most, verdict
 
 def run(bench: Bench) -> None:
     for option in ("--help", "--version"):
-        print(
-            f"    within 0.25 s ({verdict(bench.time(option, ['aegis', option], 9).seconds <= 0.25)})"
-        )
+        seconds = bench.time(option, ["aegis", option], 9).seconds
+        print(f"    within 0.25 s ({verdict(seconds <= 0.25)})")
     capture = bench.capture(10_000)
     tshark = bench.time("tshark -V, 10,000 packets", ["tshark", "-n", "-V", "-r", capture], 5)
     for profile in ("native", "default"):
