@@ -26,8 +26,8 @@ _END = "(s|d|src|dst|source|dest|destination)"
 _BY_NAME = {
     POSITION: r"unnamed \d+( \d+)?|(row |record )?(seq|index|idx)|offset|row|no|level 0|packet"
     r"|(row|line|record|frame|packet|flow) (number|num|no)",
-    IDENTIFIER: r"(.* )?(id|uid|uuid|guid|teid|seid|imsi|imei|supi|msisdn|apn|dnn)|flowid|(tcp|udp) stream"
-    r"|capture|file ?(name)?",
+    IDENTIFIER: r"(.* )?(id|uid|uuid|guid|teid|seid|imsi|imei|supi|msisdn|apn|dnn)"
+    r"|flowid|(tcp|udp) stream|capture|file ?(name)?",
     ADDRESS: rf"(.* )?{_END}?(ip|ipv[46]|addr|address|mac)( ?(addr|address))?"
     r"|((ip|ipv6|eth) )?(src|dst)|source|destination|id (orig|resp) h",
     PORT: rf"(.* )?{_END}?port( (no|num|number))?|port {_END}|id (orig|resp) p",
