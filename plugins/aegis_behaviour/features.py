@@ -20,6 +20,7 @@ Table = dict[str, NDArray[Any]]
 
 _MOMENT = 0.05  # seconds added to every span, so that two close packets are not a huge rate
 _SERVICE_PORTS = 1024
+_MANY_CONNECTIONS = 100
 
 
 def describe(probes: Probes, records: Records, due: NDArray[np.bool_]) -> Table:
@@ -111,6 +112,14 @@ def describe(probes: Probes, records: Records, due: NDArray[np.bool_]) -> Table:
         "service_packet_rate": service.total(s["packets"]) / (service.span(first, last) + _MOMENT),
         "others_answered": _others_answered(s, hosts, answered),
     }
+    # Trees are slow to find these products, and they are what tells a flood from heavy use.
+    unheeded = columns["is_udp"] & (columns["pair_answer_ratio"] == 0) & ~s["from_service"]
+    unheeded &= (columns["others_answered"] > 0.5) | (columns["others_answered"] < 0)
+    unheeded &= (columns["pair_other_connections"] == 0) & ~s["forged"]
+    columns["unheeded_packet_rate"] = unheeded * columns["pair_packet_rate"]
+    connecting = columns["pair_established"] * (columns["pair_flows_to_port"] >= _MANY_CONNECTIONS)
+    columns["connection_rate"] = connecting * columns["pair_flow_rate"]
+    columns["tunnelled_connection_rate"] = columns["connection_rate"] * (s["tunnel"] != 0)
     return {name: column[due].astype(np.float32) for name, column in columns.items()}
 
 

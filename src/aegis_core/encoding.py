@@ -42,7 +42,8 @@ class Encoding(BaseModel):
                 finite = (numbers := _numbers(own))[np.isfinite(numbers)]
                 column.quantiles = np.quantile(finite, QUANTILES).tolist() if len(finite) else []
             else:
-                counts = own.value_counts(sort=False).sort_index().sort_values(kind="stable")
+                counts = own.value_counts(sort=False)
+                counts = counts.groupby(_folded(counts.index)).sum().sort_values(kind="stable")
                 column.values = sorted(map(str, counts[counts > 0].index[-MOST_VALUES:]))
             columns.append(column)
         return cls(columns=columns, extractor=extractor, options=made.options)
@@ -107,7 +108,7 @@ class Encoding(BaseModel):
                 numbers = _numbers(own)
                 outside = (numbers < column.quantiles[0]) | (numbers > column.quantiles[-1])
             elif column.values and len(column.values) < MOST_VALUES:
-                outside = (own.notna() & ~own.isin(column.values)).to_numpy()
+                outside = own.notna().to_numpy() & (_places(own, column.values) < 0)
             else:
                 continue
             found += [column.name] * bool(outside.sum() > _STRAY_SHARE * len(own))
@@ -120,8 +121,7 @@ class Encoding(BaseModel):
             if column.values is None:
                 yield _numbers(own)
             else:
-                codes, seen = pd.factorize(own)
-                places = np.append(pd.Index(column.values).get_indexer(seen.astype(str)), -1)[codes]
+                places = _places(own, column.values)
                 yield from (places == place for place in range(len(column.values)))
 
 
@@ -135,6 +135,16 @@ def recognise(table: pd.DataFrame) -> tuple[str | None, Recognition]:
             if made and len(made.columns) > len(best[1].columns):
                 best = name, made
     return best
+
+
+def _folded(values: "pd.Index[Any]") -> "pd.Index[str]":
+    """`TCP` and `tcp` are one value."""
+    return values.astype(str).str.normalize("NFKC").str.casefold()
+
+
+def _places(column: "pd.Series[Any]", values: list[str]) -> NDArray[np.intp]:
+    codes, seen = pd.factorize(column)
+    return np.asarray(np.append(pd.Index(values).get_indexer(_folded(seen)), -1)[codes])
 
 
 def _numbers(column: "pd.Series[Any]") -> NDArray[np.float32]:

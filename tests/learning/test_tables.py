@@ -77,6 +77,7 @@ def test_columns_are_matched_by_name(flows, model, tmp_path, name):
         tmp_path / name,
         flows[flows.columns[::-1]].rename(columns=lambda c: f" {c.upper()}"),
     )
+    other[" PROTO"] = other[" PROTO"].str.upper()
     if name.endswith("parquet"):
         other.to_parquet(path)
     else:

@@ -69,6 +69,6 @@ def test_midstream_raises_no_alert_in_a_direction_without_packets(case, tmp_path
     plain, rules = case / "input.pcap", case / "test.rules"
     bare = bare_alerts(plain, rules, tmp_path / "bare", "--set", "stream.midstream=true")
     real = [alert for alert in bare if alert["direction"] == "to_server"]
-    assert len(real) < len(bare)
+    assert real  # Suricata 7 adds others, and 8 does not
     for capture in plain, wrap(plain, tmp_path / "wrapped.pcap"):
         assert by_sid(run_rules(capture, rules, tmp_path / "out")[0]) == by_sid(real)

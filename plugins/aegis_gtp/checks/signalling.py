@@ -81,7 +81,8 @@ class SignallingChecks(Checks):
 
     def _errors(self, row: Facts) -> Checked:
         error = (row.kind == doubts.ERROR) & ~row.explained
-        unprompted = (row.unprompted > 0) & (row.link_unprompted >= 3)
+        # A tap may lose the G-PDU that prompted one, but not those of most.
+        unprompted = (row.unprompted > 0) & (row.link_unprompted >= 3 + row.link_packets // 3)
         contradicted = row.tunnel_replied_after & (row.link_contradicted >= 3)
         doubted = (unprompted | contradicted) & ~row.restarted
         yield FORGED_ERROR, error & (row.stranger & ~row.sender_genuine | doubted)

@@ -25,6 +25,7 @@ _SCRIPTS: dict[str, dict[str, Script]] = {
         "syn_flood": floods.syn_flood,
         "ack_flood": floods.ack_flood,
         "udp_flood": floods.udp_flood,
+        "udp_stream_flood": floods.udp_stream_flood,
         "icmp_flood": floods.icmp_flood,
         "http_flood": floods.http_flood,
         "reflection_flood": floods.reflection_flood,

@@ -107,6 +107,16 @@ def udp_flood(plot: Plot) -> None:
     answered.unreachable(sizes[answered.ids - flows.ids[0]])
 
 
+def udp_stream_flood(plot: Plot) -> None:
+    """Send from one socket as fast as it will go, to a host that never asked and never answers."""
+    dice, route = plot.dice, plot.route()
+    times = plot.times((230, 50_000), (600, 20_000))
+    port = plot.choose("port", 53, 80, 443, *dice.integers(1024, 65536, 4).tolist())
+    fill = dice.pick((t.NOISE, t.PROSE, t.ZEROS))
+    flow = plot.traffic.open(route, 0, port, t.UDP, fill)
+    flow.stream(t.CLIENT, times[:, None], _sizes(plot, 1))
+
+
 def icmp_flood(plot: Plot) -> None:
     dice = plot.dice
     route, times = _cast(plot, 40, 300, each=20)
