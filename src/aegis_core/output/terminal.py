@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from rich import box
-from rich.console import Console, Group
-from rich.padding import Padding
+from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
@@ -59,19 +58,16 @@ def show_summary(summary: dict[str, Any], console: Console) -> None:
         say(note, "dim")
 
 
-def incident_table(incidents: list[dict[str, Any]]) -> Group:
-    """Two lines each, so that addresses and reasons both fit in 80 columns."""
-    worst = wording.worst_first(incidents)[:_MOST_INCIDENTS]
-    digits, letters = (max(len(str(each[key])) for each in worst) for key in ("id", "label"))
-    lines: list[Padding | Text] = []
-    for each in worst:
+def incident_table(incidents: list[dict[str, Any]]) -> Table:
+    """Each reason goes under its parties, so that both fit in 80 columns."""
+    grid = Table.grid(padding=(0, 1), pad_edge=True)
+    for each in wording.worst_first(incidents)[:_MOST_INCIDENTS]:
         parties = f"{wording.attacker(each)} -> {wording.victim(each)}"
-        lines += [
-            Text.assemble(
-                f"  #{each['id']:<{digits}} ",
-                (inert(each["label"].ljust(letters)), _COLOURS[each["severity"]]),
-                inert(f"  {parties}, {wording.counted(each['packets'], 'packet')}"),
-            ),
-            Padding.indent(Text(inert(each["findings"][0]["reason"] or ""), "dim"), digits + 4),
-        ]
-    return Group(*lines)
+        about = Text(inert(f"{parties}, {wording.counted(each['packets'], 'packet')}"))
+        if reason := each["findings"][0]["reason"]:
+            about.append("\n" + inert(reason), "dim")
+        label = Text(inert(each["label"]), _COLOURS[each["severity"]])
+        grid.add_row(f"#{each['id']}", label, about)
+    for column in grid.columns:
+        column.overflow = "fold"
+    return grid
