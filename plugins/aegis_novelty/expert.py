@@ -91,10 +91,10 @@ class Novelty(Expert):
             self._density = Gaussians(*(stored[field.name] for field in fields(Gaussians)))
 
     def _strangeness(self, rows: pd.DataFrame) -> Array:
-        ordinary, threshold = self._levels
+        ordinary, threshold = self._levels * self._leeway
         numbers = rows.to_numpy(np.float32)
         surprise = [
             self._density.surprise(self._scale(numbers[start : start + _CHUNK]), ordinary)
             for start in range(0, len(rows), _CHUNK)
         ]
-        return np.asarray(np.concatenate([np.empty(0), *surprise]) / (threshold * self._leeway))
+        return np.asarray(np.concatenate([np.empty(0), *surprise]) / threshold)

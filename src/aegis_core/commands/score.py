@@ -24,7 +24,7 @@ from aegis_core.output.staging import staged_folder
 from aegis_core.output.summary import describe_experts, summarise
 from aegis_core.pipeline.job import Job
 from aegis_core.pipeline.reading import Progress, Reading
-from aegis_core.pipeline.spreading import score_in_turn, score_side_by_side
+from aegis_core.pipeline.spreading import discard, score_in_turn, score_side_by_side
 from aegis_core.profile.loading import Overrides
 from aegis_core.workers import Workers
 
@@ -131,7 +131,7 @@ def _score_files(
         stack.enter_context(closing(ensemble))
         folder = stack.enter_context(staged_folder(Path(output), names)) if output else None
         files = ResultFiles(folder, names, ensemble, stack)
-        add = files.add if output or keep_verdicts else lambda _: None
+        add = files.add if output or keep_verdicts else discard
         if isinstance(source, TableScoring):
             account, experts = source.run(ensemble, add), describe_experts(ensemble)
         elif workers.spread:

@@ -37,6 +37,10 @@ class _Scored:
     experts: Described = field(default_factory=dict)  # after all that this worker has scored
 
 
+def discard(_: Judged) -> None:
+    """The sink of a run that keeps no verdicts."""
+
+
 def score_in_turn(
     job: Job, ensemble: Ensemble, reading: Reading, add: Sink
 ) -> tuple[Account, Described]:
@@ -64,7 +68,7 @@ def score_side_by_side(
         tidy=partial(_release, run),
     )
     account, described, turn = Account(), {}, 0
-    cells = [{"name": name} for name in names]
+    cells = [{"name": name, "verdicts": add is not discard} for name in names]
     with closing(Spool()) as spool, closing(workers(_score, (job, run), cells)) as results:
         early: dict[int, Callable[[], _Scored]] = {}
         for place, scored in results:
@@ -98,7 +102,7 @@ def _failure(name: str, cause: object) -> Account:
     return Account(failed=[{"name": name, "error": text if name in text else f"{name}: {text}"}])
 
 
-def _score(job: Job, run: str, name: str) -> _Scored:
+def _score(job: Job, run: str, name: str, verdicts: bool) -> _Scored:
     if (key := (run, threading.get_ident())) not in _ensembles:
         _ensembles[key] = token_hex(8), job.assemble()
     (worker, ensemble), batches = _ensembles[key], []
@@ -108,7 +112,7 @@ def _score(job: Job, run: str, name: str) -> _Scored:
 
     try:
         capture = Capture(name, path=str(Path(job.folder, name)))
-        account = job.score(ensemble, Reading([capture]), [capture], keep)
+        account = job.score(ensemble, Reading([capture]), [capture], keep if verdicts else discard)
     except AegisError as error:
         return _Scored(_failure(name, error))
     return _Scored(account, batches, worker, describe_experts(ensemble))

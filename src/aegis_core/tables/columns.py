@@ -79,6 +79,9 @@ class ColumnBuilder:
 
 def spelled(values: "pd.Series[Any]") -> pa.Array:
     """As text, with whole numbers written the same whatever their type."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        codes = values.cat.codes.to_numpy()
+        return spelled(pd.Series(values.cat.categories)).take(pa.array(codes, mask=codes < 0))
     text = pa.array(values if values.dtype.kind in "iuf" else values.astype("str"))
     return pa.chunked_array(text).cast(pa.string()).combine_chunks()
 
