@@ -10,3 +10,4 @@ experts:
               inter_arrival_time, teid]
     zero_indicators: [teid]
 gate: {use: idcg}
+training: {most_rows: 60000}  # twice what the paper had

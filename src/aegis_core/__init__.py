@@ -4,6 +4,7 @@ The public API is the names below, and `aegis_core.capture`, `.kernels`, `.table
 They load on first use, so that the command line starts quickly.
 """
 
+import logging
 from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
@@ -111,6 +112,9 @@ _HOMES = {
     "scaffold": ("new_plugin",),
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names}
+
+
+logging.getLogger("aegis").addHandler(logging.NullHandler())  # only the command line prints
 
 
 def __getattr__(name: str) -> object:

@@ -4,14 +4,19 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from queue import SimpleQueue
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from aegis_core import AegisError, score
+from aegis_core.capture import Capture, decode
+from aegis_core.profile.ensemble import build_ensemble
+from aegis_core.profile.loading import read_profile
 from aegis_core.streaming import session
+from aegis_core.streaming.register import Register
 from support.scene import Scene
 from workshop.taps import read_frames, write_frames
 
@@ -158,3 +163,23 @@ def test_a_killed_follower_loses_and_doubles_nothing(hour, tmp_path):
     assert list(verdicts["label"]) == list(whole.verdicts["label"])
     logged = [json.loads(line)["aegis"] for s in segments for line in (s / "eve.json").open()]
     assert facts(each for each in logged if each.get("state") == "closed") == facts(closed)
+
+
+def test_days_of_traffic_leave_nothing_behind(tmp_path, monkeypatch):
+    monkeypatch.setattr(session, "_LAG", 0)
+    monkeypatch.setattr("aegis_core.pipeline.spool._SMALLEST_REEL", 1 << 16)
+    scene = Scene(tmp_path / "days.pcap")
+    s = scene.attach()
+    scene.talk(s, 1, 2 * 86400, rate=0.05)
+    for start in range(600, 2 * 86400, 7200):
+        scene.scan(s, start, ports=100)
+    ensemble, register, held = build_ensemble(read_profile("native")), Register(), []
+    with ExitStack() as stack:
+        live = session.LiveSession(ensemble, ["-"], stack)
+        for packets in decode([Capture(str(scene.write()))], 250):
+            live.feed(packets)
+            list(live.review(0, register))
+            held.append((live._spool.size, len(live._batches), len(live._court.docket.cases())))
+    early, late = np.max(held[:20], axis=0), np.max(held[20:], axis=0)
+    assert (late <= 2 * early).all()
+    assert [each["state"] for each in register.news].count("closed") >= 23

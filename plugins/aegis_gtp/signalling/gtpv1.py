@@ -12,8 +12,8 @@ _SIZES |= {29: 1, 126: 1, 127: 4}
 _FIXED_SIZE = np.array([_SIZES.get(kind, 0) for kind in range(128)])
 
 _CAUSE, _IMSI, _RECOVERY, _DATA_TEID, _CONTROL_TEID, _NSAPI = 1, 2, 14, 16, 17, 20
-_END_USER_ADDRESS, _APN, _GSN_ADDRESS = 128, 131, 133
-_HAS_CAUSE, _HAS_TEID, _HAS_NSAPI, _HAS_ADDRESS = 1, 2, 4, 8
+_END_USER_ADDRESS, _APN, _GSN_ADDRESS, _QOS = 128, 131, 133, 135
+_HAS_CAUSE, _HAS_TEID, _HAS_NSAPI, _HAS_ADDRESS, _HAS_QOS = 1, 2, 4, 8, 16
 _QUERIES = (32, 48, 50)  # Send Routeing Information, Identification, SGSN Context
 _RESPONSES = (2, 17, 19, 21, 33, 49, 51, 54)
 
@@ -45,7 +45,7 @@ def read_gtpv1(data: Bytes, at: int, stop: int, end: int, salt: int, message: Re
 
     present = _read_elements(data, at, stop, end, salt, message)
     if kind == 16:
-        m.require(message, present, _HAS_TEID | _HAS_NSAPI | _HAS_ADDRESS)
+        m.require(message, present, _HAS_TEID | _HAS_NSAPI | _HAS_ADDRESS | _HAS_QOS)
     elif kind in (18, 20):
         m.require(message, present, _HAS_NSAPI)
     elif kind in (17, 19, 21):
@@ -104,6 +104,8 @@ def _read_elements(data: Bytes, at: int, stop: int, end: int, salt: int, message
             message.apn, message.apn_size = body, size
         elif kind == _END_USER_ADDRESS and size >= 2:
             _read_end_user(data, body, size, message)
+        elif kind == _QOS:
+            present |= _HAS_QOS
         elif kind == _GSN_ADDRESS:
             if size not in (4, 16):
                 message.fault = m.BAD_ELEMENT

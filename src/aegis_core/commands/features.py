@@ -44,12 +44,12 @@ def features(
             raise AegisError(f"{output}: the name must end in .parquet or .csv")
         if any(Path(output).resolve() == Path(each.name).resolve() for each in reading.captures):
             raise AegisError(f"{output}: it is one of the inputs")
-    plan = _plan(extractor, overrides)
+    plan, skipped = _plan(extractor, overrides), dict[str, str]()
 
     with ExitStack() as stack:
         path = stack.enter_context(staged_file(Path(output))) if output else None
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="aegis-")))
-        run = Run(scratch, frozenset(plan.wanted), lambda *_: None, lambda _: None)
+        run = Run(scratch, frozenset(plan.wanted), skipped.__setitem__, lambda _: None)
         writer = None
         for capture in reading.captures:
             for table in _tables(reading, capture, plan, extractor, run):
@@ -65,7 +65,11 @@ def features(
             logging.getLogger("aegis").warning(warning)
         if writer is None:
             raise AegisError(f"{reading.captures[0].name}: nothing analysed: there are no rows")
-    return None if output else pa.concat_tables(writer.kept).to_pandas()
+    if output:
+        return None
+    whole: pd.DataFrame = pa.concat_tables(writer.kept).to_pandas()
+    whole.attrs = {"warnings": reading.warnings(reading.captures), "not_checked": skipped}
+    return whole
 
 
 def _plan(extractor: str, overrides: Overrides) -> ColumnPlan:

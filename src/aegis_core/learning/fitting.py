@@ -22,6 +22,7 @@ from aegis_core.profile.loading import Draft
 
 MOST_OPINIONS = 50_000  # out-of-fold cases that a gate learns from
 _HELD_OUT = 0.1
+_RARE = 500
 
 
 @dataclass
@@ -124,7 +125,7 @@ class Fitter:
         common = (
             hashlib.sha256(np.packbits(chosen).tobytes()).digest(),
             profile.model_dump_json(include={"extractors", "unit", "repair"}),
-            profile.training.model_dump_json(include={"ignore", "draw"}),
+            profile.training.model_dump_json(include={"ignore", "draw", "most_rows"}),
         )
         lessons: dict[tuple[object, ...], Lesson] = {}
         for name, blank in ensemble.blanks.items():
@@ -142,6 +143,11 @@ class Fitter:
 
     def _lesson(self, ensemble: Ensemble, name: str, chosen: Mask, key: object) -> Lesson:
         rows, labels = self._corpus.lesson(ensemble, name, chosen, self._seed)
+        if len(rows) > (most := ensemble.profile.training.most_rows or len(rows)):
+            # Classes keep their shares, but a rare one keeps enough rows to learn from.
+            chances = np.maximum(most / len(rows), _RARE / labels.map(labels.value_counts()))
+            kept = np.random.default_rng(self._seed).random(len(rows)) < np.asarray(chances)
+            rows, labels = rows[kept], labels[kept]
         if (settings := ensemble.profile.repair) is None:
             return rows, labels
         from aegis_core.data_quality.step import repair_rows

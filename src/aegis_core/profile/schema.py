@@ -48,6 +48,7 @@ class Training(BaseModel):
     ignore: list[str] = []  # labels in captures that are left to the experts that do not learn
     # The fewest and the most rows drawn of each class in each capture; all of them, if not given.
     draw: tuple[PositiveInt, PositiveInt] | None = None
+    most_rows: PositiveInt | None = None  # past this, rows are thinned evenly
     examples: NonNegativeInt = 0  # rows of each class that the model keeps, for `train --benign`
 
 

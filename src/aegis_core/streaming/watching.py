@@ -162,7 +162,6 @@ class Watch:
                 inputs = [{"name": name, "packets": rows} for name, rows in segment.rows.items()]
                 account = self._account(segment.tally, inputs, [entry.told for entry in entries])
                 self._write(self.output / f"segment-{mark.segment:06d}", account)
-            self._session.roster = self.job.roster()
         self._segment = _Segment()
 
     def _prune(self) -> None:
