@@ -143,6 +143,6 @@ def _telling(data: Dataset, name: str, rows: Codes) -> float:
 
 
 def _sortable(values: "pd.Series[Any]") -> NDArray[Any]:
-    return np.asarray(
-        values.cat.codes if isinstance(values.dtype, pd.CategoricalDtype) else values.values
-    )
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return np.asarray(values.cat.codes)
+    return np.asarray(values.array.view("i8") if values.dtype.kind == "M" else values)

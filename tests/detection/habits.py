@@ -64,7 +64,7 @@ def botnet(scene, s):
 
 
 def http_flood(scene, s):
-    for n, time in moments(scene, (400, 800), (80, 500)):
+    for n, time in moments(scene, (400, 800), (150, 500)):
         fetch(scene, s, time, 20_000 + n, VICTIM, "flood")
     return "flood", s.ue
 

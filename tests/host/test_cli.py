@@ -51,7 +51,7 @@ def test_json_is_the_summary_and_warnings_go_to_standard_error(aegis, capture, t
         ("score ten.pcap -p native -o ten.pcap/out", "ten.pcap"),
         ("score ten.pcap --batch-size 0", "--batch-size"),
         ("score ten.pcap --set " + "a." * 2000 + "a=1", "--set"),
-        ("score", "CAPTURE"),
+        ("score", "give either inputs"),
         ("features ten.pcap -o table.xlsx", ".parquet or .csv"),
         ("features ten.pcap -o table.csv --extractor gpt", "did you mean 'gtp'"),
         ("features ten.pcap -o table.csv --set extractors=5", "must start with extractors.gtp"),
@@ -71,7 +71,7 @@ def test_bad_input_exits_2_with_its_cause(aegis, capture, monkeypatch, line, cau
 
 
 def test_a_bug_is_a_failure_and_not_an_attack(aegis, capture, monkeypatch):
-    monkeypatch.setattr("aegis_core.commands.score.Reading", lambda *_: 1 / 0)
+    monkeypatch.setattr("aegis_core.commands.score.Reading.of", lambda *_: 1 / 0)
     outcome = aegis("score", capture, "--fail-on-attack")
     assert outcome.status == 2
     assert "ZeroDivisionError" in outcome.err

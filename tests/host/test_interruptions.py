@@ -42,7 +42,8 @@ def start(tmp_path, capture):
 )
 def test_a_signal_in_mid_run(start, attacked, tmp_path, victim, sent, status):
     os.mkfifo(fifo := tmp_path / "slow.pcap")
-    run = start(fifo)
+    # A shell has its background jobs ignore Ctrl-C, and children inherit that.
+    run = start(fifo, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     with fifo.open("wb") as pipe:
         pipe.write(attacked.read_bytes())
         while not (engines := [each for each in run.children() if "uricata" in each.name()]):

@@ -23,7 +23,7 @@ def problems(*arguments):
 
 @pytest.mark.parametrize("name", profiles()["name"])
 def test_shipped_profiles_score(name, capture):
-    if name == "she-cb-surrogate" or profiles(name)["unit"] == "flow":
+    if name == "she-cb-surrogate" or profiles(name).get("unit") == "flow":
         with pytest.raises(AegisError, match=r"must be trained|reads the true labels"):
             score(capture, name)
         return

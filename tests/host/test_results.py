@@ -12,7 +12,7 @@ from scapy.utils import RawPcapReader
 from aegis_core import AegisError, features, score
 from support.traffic import datagram, pcap, tunnel, write_ip
 
-FILES = {"verdicts.parquet", "eve.json", "summary.json"}
+FILES = {"verdicts.parquet", "incidents.csv", "report.html", "eve.json", "summary.json"}
 
 
 def contents(folder):
@@ -71,7 +71,7 @@ def test_a_failed_run_leaves_no_trace_and_keeps_the_last_result(profile, capture
     before = contents(tmp_path / "old"), set(tmp_path.rglob("*"))
     for output in "old", "new/deeper":
         with pytest.raises(AegisError):
-            score([capture, bad], tmp_path / "test.yaml", output=tmp_path / output)
+            score([capture, bad], tmp_path / "test.yaml", output=tmp_path / output, merge=True)
     with pytest.raises(AegisError):
         features([capture, bad], output=tmp_path / "new/table.csv")
     assert (contents(tmp_path / "old"), set(tmp_path.rglob("*"))) == before

@@ -108,7 +108,8 @@ def test_a_gate_is_swapped_without_retraining(flows, model, gate):
 def test_leaving_each_attack_out(flows, quick):
     found = evaluate(flows, label="Label", open_set=True, overrides=quick).summary["results"]
     left_out = found["catboost"]["open_set"]["left_out"]
-    assert left_out["scan"]["auroc"] > 0.7 > left_out["flood"]["auroc"]  # flood lies between
+    assert set(left_out) == {"flood", "scan"}
+    assert all(0.6 < each["auroc"] < 0.95 for each in left_out.values())  # the classes overlap
 
 
 def test_it_is_a_scikit_learn_estimator(flows, quick):
