@@ -8,7 +8,7 @@ experts:
   signalling: {use: signalling_checks}
   catboost: {use: catboost, reads: behaviour, iterations: 400, learning_rate: 0.3}
   ncre: {use: ncre, reads: behaviour, logarithmic: true}
-  novelty: {use: novelty, reads: behaviour, leeway: 20}
+  novelty: {use: novelty, reads: behaviour, leeway: 30}
 gate:
   use: priority
   seconded: {catboost: ncre}

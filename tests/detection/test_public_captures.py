@@ -46,7 +46,7 @@ def test_benign_captures_are_quiet():
     raised = [(each.path.name, i["evidence"]) for each in outcomes for i in each.incidents]
     labels = np.concatenate([each.labels for each in outcomes])
     assert len(raised) <= 2, raised
-    assert np.isin(labels, ["benign", "unknown"]).mean() >= 0.999, raised
+    assert (labels == "benign").mean() >= 0.999, raised
 
 
 @pytest.mark.parametrize("name", IN_THE_CORE)
