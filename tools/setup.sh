@@ -2,6 +2,8 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=$root/.venv
+eve_schema=$venv/share/suricata/schema.json
+codename=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release 2>/dev/null || true)
 
 say() { echo "setup: $*" >&2; }
 
@@ -29,12 +31,10 @@ never_start() {
     as_root ln -sfn /dev/null "/etc/systemd/system/$1.service"
 }
 
-# Debian 12 has Suricata only in its backports. They are read through a scratch copy of apt's
-# sources and lists, so the machine's own stay as they are.
-install_suricata() (
-    set -e
-    say "installing Suricata from Debian's backports"
-    codename=$(. /etc/os-release && echo "$VERSION_CODENAME")
+# look_aside TYPE SUITE...: points $aside at a scratch copy of apt's sources and lists, so that the
+# machine's own stay as they are. Call it in a shell of its own, which removes $scratch on leaving.
+look_aside() {
+    local type=$1 mirror suite
     scratch=$(mktemp -d)
     trap 'as_root rm -rf "$scratch"' EXIT
     chmod 755 "$scratch"
@@ -42,21 +42,38 @@ install_suricata() (
     mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' \
         "Release: $codename" "Component: main" | head -n 1)
     [ -n "$mirror" ] || { say "no Debian mirror in apt's sources"; exit 1; }
-    for suite in "$codename" "$codename-updates" "$codename-backports"; do
-        echo "deb $mirror $suite main"
+    for suite in "${@:2}"; do
+        echo "$type $mirror $suite main"
     done >"$scratch/sources.list"
     aside=(-o "Dir::Etc::SourceList=$scratch/sources.list" -o Dir::Etc::SourceParts=/dev/null
         -o "Dir::State::Lists=$scratch/lists" -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache=)
     apt_get "${aside[@]}" update
+}
+
+# Debian 12 has Suricata only in its backports.
+install_suricata() {
+    say "installing Suricata from Debian's backports"
+    look_aside deb "$codename" "$codename-updates" "$codename-backports"
     never_start suricata
     apt_get "${aside[@]}" install --target-release "$codename-backports" suricata
-)
+}
+
+# Suricata publishes its EVE schema only in its source, from version 8.
+install_eve_schema() {
+    say "fetching Suricata's EVE schema"
+    look_aside deb-src trixie-backports
+    cd "$scratch"
+    apt_get "${aside[@]}" -o APT::Sandbox::User=root source --download-only suricata
+    tar --extract --to-stdout --file suricata_*.orig.tar.?z --wildcards '*/etc/schema.json' >schema
+    install -D --mode 644 schema "$eve_schema"
+}
 
 # In a shell of its own, because `set -e` has no effect on the left of a caller's `||`.
-need_suricata() {
-    command -v suricata >/dev/null ||
-        bash -c 'source "$1" && install_suricata' - "$root/tools/setup.sh" </dev/null
-}
+apart() { bash -ec 'source "$1"; "$2"' - "$root/tools/setup.sh" "$1" </dev/null; }
+
+need_suricata() { command -v suricata >/dev/null || apart install_suricata; }
+
+need_eve_schema() { [ -f "$eve_schema" ] || apart install_eve_schema; }
 
 need_argus() {
     command -v ra >/dev/null && return

@@ -12,7 +12,7 @@ from communityid import CommunityID, FlowTuple
 
 from aegis_core import AegisError, score
 from aegis_core.cli.app import app
-from support.places import public
+from support.places import EVE_SCHEMA
 from support.report import embedded_incidents
 from support.scene import CORE, VICTIM
 from workshop.tshark import matching
@@ -22,10 +22,9 @@ def events(folder):
     return list(map(json.loads, (folder / "eve.json").read_text().splitlines()))
 
 
-@pytest.mark.parametrize("schema", public("suricata-schema/schema.json"))
-def test_eve_is_suricatas_own_shape(schema, result, attacked, tmp_path):
+def test_eve_is_suricatas_own_shape(result, attacked, tmp_path):
     score(attacked, output=tmp_path / "out")
-    validator = jsonschema.Draft202012Validator(json.loads(schema.read_text()))
+    validator = jsonschema.Draft202012Validator(json.loads(EVE_SCHEMA.read_text()))
     every = events(result) + events(tmp_path / "out")
     assert {"view" in event.pop("aegis") for event in every} == {True, False}
     assert [error.message for event in every for error in validator.iter_errors(event)] == []

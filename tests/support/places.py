@@ -1,5 +1,6 @@
 """The checkout, and the public captures that may lie beside it."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PUBLIC = ROOT.parent / "shared" / "data"
+EVE_SCHEMA = Path(sys.prefix, "share/suricata/schema.json")  # tools/test fetches it
 
 
 def public(pattern: str) -> list[Any]:
