@@ -55,10 +55,14 @@ class CatBoost(Expert):
         self._adopt()
 
     def judge(self, rows: pd.DataFrame) -> Opinion:
+        return Opinion.of_distinct(rows, self._predict)
+
+    def _predict(self, rows: pd.DataFrame) -> Opinion:
         probabilities = self._trees.predict_proba(self._pool(rows))
         evidence = None
         if BENIGN in self.classes and self.unit != "flow":  # a flow's columns are in its table
-            evidence = rows[probabilities.argmax(axis=1) != self.classes.index(BENIGN)]
+            accused = probabilities.argmax(axis=1) != self.classes.index(BENIGN)
+            evidence = rows[accused] if accused.any() else None
         table = pd.DataFrame(probabilities, rows.index, list(self.classes))
         return Opinion.from_probabilities(table, evidence)
 
@@ -74,7 +78,9 @@ class CatBoost(Expert):
         truth = None if labels is None else labels.to_numpy()
         if categorical := [name for name in self._categorical if name in rows]:
             return Pool(rows, truth, cat_features=categorical)
-        return Pool(np.asfortranarray(rows.to_numpy(np.float32)), truth, feature_names=list(rows))
+        return Pool(
+            np.asfortranarray(rows.to_numpy(np.float32)), truth, feature_names=rows.columns.tolist()
+        )
 
     def save(self, folder: Path) -> None:
         metadata = self._trees.get_metadata()

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from aegis_core.capture import MAPPED, to_address
+from aegis_core.capture import MAPPED, spell_address
 from aegis_core.kernels import Records
 from aegis_flows.tracking import BACKWARD, FORWARD
 
@@ -63,8 +63,7 @@ def _addresses(flows: Records, end: str, unknown: NDArray[np.bool_] | None = Non
     if unknown is not None:
         ipv6 &= ~unknown
     if ipv6.any():
-        spell = cache(lambda *words: str(to_address(*words)))
-        spelt = pa.array(map(spell, high[ipv6].tolist(), low[ipv6].tolist()), pa.string())
+        spelt = pa.array(map(spell_address, high[ipv6].tolist(), low[ipv6].tolist()), pa.string())
         texts = pc.replace_with_mask(texts, pa.array(ipv6), spelt)
     return as_text(texts)
 

@@ -59,6 +59,9 @@ class NearestCentroid(Expert):
         self._adopt()
 
     def judge(self, rows: pd.DataFrame) -> Opinion:
+        return Opinion.of_distinct(rows, self._predict)
+
+    def _predict(self, rows: pd.DataFrame) -> Opinion:
         distances = self._distances(self._scaled(rows))
         weights = np.exp((distances.min(axis=0) - distances) / self._learnt.temperature)
         weights /= sum(weights)
@@ -85,9 +88,9 @@ class NearestCentroid(Expert):
         features = np.array(rows.to_numpy(np.float32).T, order="C")
         for name in self._learnt.zero_indicators:
             features[self._learnt.columns.index(name)] = rows[name] == 0
-        return (
-            np.sign(features) * np.log1p(np.abs(features)) if self._learnt.logarithmic else features
-        )
+        for feature in features if self._learnt.logarithmic else ():  # each stays in the cache
+            np.copysign(np.log1p(np.abs(feature)), feature, out=feature)
+        return features
 
     def _scaled(self, rows: pd.DataFrame) -> NDArray[np.float32]:
         median, spread = np.array([self._learnt.median, self._learnt.spread], np.float32)[..., None]

@@ -76,8 +76,8 @@ class Gaussians:
         surprise = np.empty(len(points))
         for number in np.unique(nearest):
             surprise[nearest == number] = self._under(number, points[nearest == number])
-        odd = points[unsure := surprise.round(3) > ordinary]
-        surprise[unsure] = np.min([self._under(n, odd) for n in range(len(self.centres))], axis=0)
+        if len(odd := points[unsure := surprise.round(3) > ordinary]):
+            surprise[unsure] = np.min([self._under(n, odd) for n in range(len(self.centres))], 0)
         # A matrix product's last digits vary with the size of the batch.
         return surprise.round(3)
 

@@ -61,8 +61,13 @@ class Novelty(Expert):
         self._levels = np.quantile(surprise, [0.9, 1 - self._false_unknowns], method="higher") + 1
 
     def judge(self, rows: pd.DataFrame) -> Opinion:
+        opinion = Opinion.of_distinct(rows, self._predict)
+        self._rows += len(rows)
+        self._unknown += int(opinion.table.argmax(axis=1)[opinion.choice].sum())
+        return opinion
+
+    def _predict(self, rows: pd.DataFrame) -> Opinion:
         ratio = self._strangeness(rows)
-        self._rows, self._unknown = self._rows + len(rows), self._unknown + int((ratio > 1).sum())
         familiar = 1 / (1 + ratio)
         table = pd.DataFrame({BENIGN: familiar, UNKNOWN: ratio * familiar}, rows.index)
         return Opinion.from_probabilities(table)

@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import PositiveInt
 
 from aegis_core import Columns, LedgerExtractor, Run
-from aegis_core.capture import SECOND, Packets, to_address
+from aegis_core.capture import SECOND, Packets, spell_address
 from aegis_core.kernels import Ledger, Peers, blank_columns
 from aegis_gtp.state import hindsight
 from aegis_gtp.state.doubts import DOUBT
@@ -115,6 +115,6 @@ def _name_subscribers(high: Any, low: Any) -> pd.Categorical:
     known = (high != 0) | (low != 0)
     peers = Peers(high, low)
     firsts = np.flatnonzero(peers.leads & known)
-    names = [str(to_address(high[row], low[row])) for row in firsts]
+    names = [spell_address(high[row], low[row]) for row in firsts]
     codes = pd.Index(peers.keys[firsts]).get_indexer(pd.Index(peers.keys))
     return pd.Categorical.from_codes(codes, pd.Index(names, dtype="str"))

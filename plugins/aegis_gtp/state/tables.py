@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aegis_core.capture import SECOND
-from aegis_core.kernels import Page, Records, Table, new_table
+from aegis_core.kernels import Page, Records, Table, new_table, reserve
 from aegis_gtp.signalling.message import APN_BYTES, MESSAGE
 
 GRACE = 5 * SECOND  # packets in flight, and taps that disagree about the time
@@ -135,7 +135,7 @@ def new_state(subscribers: int, doubts: Page) -> State:
         requests=new_table(
             _REQUESTS, [*_fields("i8", "moment digest doubt session"), ("settled", "?")]
         ),
-        asked=np.zeros(_REQUESTS + 1, MESSAGE),
+        asked=reserve(_REQUESTS + 1, MESSAGE),
         flows=new_table(1 << 18, FLOW),
         sightings=new_table(1 << 13, SIGHTING),
         apns=new_table(1 << 12, [("size", "i4"), ("text", "u1", (APN_BYTES,))]),

@@ -1,5 +1,6 @@
 """IP addresses as pairs of words, and as text."""
 
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address
 
 from aegis_core.kernels import Record, inline, mix
@@ -11,6 +12,11 @@ _WORD = (1 << 64) - 1
 def to_address(high: int, low: int) -> IPv4Address | IPv6Address:
     address = IPv6Address((int(high) & _WORD) << 64 | int(low) & _WORD)
     return address.ipv4_mapped or address
+
+
+@lru_cache(1 << 12)
+def spell_address(high: int, low: int) -> str:
+    return str(to_address(high, low))
 
 
 def to_words(text: str) -> tuple[int, int]:

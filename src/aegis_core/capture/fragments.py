@@ -23,6 +23,7 @@ from aegis_core.kernels import (
     kernel,
     mix,
     new_table,
+    reserve,
 )
 
 LARGEST_DATAGRAM = 65535
@@ -65,8 +66,8 @@ class Reassembler:
     def __init__(self) -> None:
         self._store = _Store(
             new_table(1 << 17, _DATAGRAM),
-            np.zeros(1 << 18, _PIECE),
-            np.empty(32 << 20, np.uint8),
+            reserve(1 << 18, _PIECE),
+            reserve(32 << 20, np.uint8),
             np.array([1, 0, 0, 0], np.int64),
         )
 

@@ -14,7 +14,7 @@ from aegis_core.capture.links import SUPPORTED_LINKS
 from aegis_core.capture.records import FRAME, NOT_A_PACKET
 from aegis_core.capture.source import PCAP_MAGICS, PCAPNG_MAGIC, Source
 from aegis_core.errors import AegisError
-from aegis_core.kernels import Bytes, Records
+from aegis_core.kernels import Bytes, Records, reserve
 
 BATCH_BYTES = 24 << 20
 _FIRST_READ = 1 << 18
@@ -47,7 +47,9 @@ class Capture:
         links: set[int] = set()
         with ExitStack() as stack:
             source = self.opener(self.path or self.name, stack)
-            data = self._refill(source, np.empty(0, np.uint8), _FIRST_READ)
+            # A small file is one batch. The byte to spare shows that it has ended.
+            size = min(max((source.size or 0) + 1, _FIRST_READ), most_bytes)
+            data = self._refill(source, np.empty(0, np.uint8), size)
             scan, at = self._choose_scanner(data)
             while True:
                 room = min(batch_size, (len(data) - at) // _SMALLEST_RECORD)
@@ -92,7 +94,7 @@ class Capture:
             raise AegisError(f"{self.name}: the file ends inside its header")
         if magic == PCAPNG_MAGIC:
             section = np.zeros(1, containers.SECTION)
-            interfaces = np.zeros(containers.MOST_INTERFACES, containers.INTERFACE)
+            interfaces = reserve(containers.MOST_INTERFACES, containers.INTERFACE)
             return partial(containers.scan_pcapng, sections=section, interfaces=interfaces), 0
         big_endian, tick = PCAP_MAGICS[magic]
         link = struct.unpack_from(">I" if big_endian else "<I", data.data, 20)[0] & 0xFFFF

@@ -116,8 +116,8 @@ class Source:
         self.ended = False
         self.cut = False  # the compressed stream stops short
         with naming(name):
-            size = None if name == STANDARD_INPUT else Path(name).stat().st_size
-            self._file = _Hashed(self.open(stack), size)
+            self.size = None if name == STANDARD_INPUT else Path(name).stat().st_size
+            self._file = _Hashed(self.open(stack), self.size)
             magic = self._file.magic()
         # A decompressor that meets a cut loses what the same call had read, so ask for little.
         self._read: Callable[[memoryview], int] = self._file.readinto

@@ -25,10 +25,6 @@ class Case(NamedTuple):
     def first_row(self) -> int:
         return min(part.first.row for part in self.parts if part.first)
 
-    @property
-    def packets(self) -> int:
-        return sum(part.packets for part in self.parts)
-
 
 class Docket:
     def __init__(self, base: "Docket | None" = None) -> None:
@@ -53,10 +49,10 @@ class Docket:
         """Take in a batch. `numbers` gives the incident that collects each frame, or 0."""
         flagged = np.flatnonzero(numbers)
         for number, places in by_first_appearance(numbers[flagged]):
-            self.incident(number).count(frames[flagged[places]])
+            self.incident(number).count(frames.take(flagged[places]))
         for number, places in by_first_appearance(numbers[accused["row"]]) if accused else ():
             if number and accused:
-                self.incident(number).accuse({k: column[places] for k, column in accused.items()})
+                self.incident(number).accuse(rows_of(accused, places))
 
     def cases(self) -> list[Case]:
         """Those with enough evidence, in the order of their first packets."""
@@ -73,6 +69,11 @@ class Docket:
         ended = self.grouper.end(clock)
         self._incidents = {n: each for n, each in self._incidents.items() if not ended[n]}
         return ended
+
+
+def rows_of(columns: Columns, rows: NDArray[np.intp]) -> dict[str, Any]:
+    """`take` moves whole records, where indexing would go field by field."""
+    return {name: column.take(rows) for name, column in columns.items()}
 
 
 def by_first_appearance(values: NDArray[Any]) -> Iterator[tuple[int, Numbers]]:

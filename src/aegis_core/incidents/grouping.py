@@ -21,10 +21,13 @@ _ENOUGH = 1 << 20
 
 # What is known of each provisional number. `first` heads its family, and alone holds `target`
 # and `crowded`, which says that the sources are too many to tell apart.
-_SLOT = [
-    *((name, "i8") for name in ("first", "source", "target", "crowd", "weight", "clock")),
-    ("crowded", "?"),
-]
+_SLOT = np.dtype(
+    [
+        *((name, "i8") for name in ("first", "source", "target", "crowd", "weight", "clock")),
+        ("crowded", "?"),
+    ],
+    align=True,
+)
 
 Numbers = NDArray[np.int64]
 
@@ -33,7 +36,7 @@ class Grouper:
     def __init__(self) -> None:
         self._sources = new_table(1 << 16, [("incident", "i8"), ("clock", "i8")])
         self._targets = new_table(1 << 16, [("first", "i8"), ("clock", "i8"), ("sources", "i8")])
-        self._slots = np.zeros(MOST_INCIDENTS + _MOST_LABELS + 1, np.dtype(_SLOT, align=True))
+        self._slots = np.zeros(MOST_INCIDENTS + _MOST_LABELS + 1, _SLOT)
 
     @property
     def size(self) -> int:
@@ -61,7 +64,8 @@ class Grouper:
 
     def merged(self) -> Numbers:
         """For each provisional number, the one that stands for it; 0 if it weighs too little."""
-        firsts, weights = self._slots["first"], self._slots["weight"]
+        slots = self._slots[: np.flatnonzero(self._slots["first"]).max(initial=0) + 1]
+        firsts, weights = slots["first"], slots["weight"]
 
         def by_family(amounts: NDArray[Any]) -> NDArray[Any]:
             return np.bincount(firsts, amounts).take(firsts)
@@ -70,10 +74,10 @@ class Grouper:
         heavy = weights >= _ENOUGH
         spread = by_family(weights * ~heavy) >= by_family(weights) / 10
         sources = np.where(spread, by_family(weights > 0), by_family(heavy))
-        crowd = self._slots["crowded"][firsts] | (sources >= self._slots["crowd"]) & (firsts > 0)
+        crowd = slots["crowded"][firsts] | (sources >= slots["crowd"]) & (firsts > 0)
         merged: Numbers = np.where(crowd, firsts, np.arange(len(firsts)))
         merged[np.bincount(merged, weights)[merged] < _ENOUGH] = 0
-        return merged
+        return np.concatenate([merged, np.zeros(self.size - len(merged), np.int64)])
 
     def end(self, clock: int) -> NDArray[np.bool_]:
         """Free the numbers of the families that have long been quiet, and say which they were."""

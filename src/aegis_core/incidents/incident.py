@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aegis_core.capture import to_address
+from aegis_core.capture import spell_address
 from aegis_core.capture.records import NO_TIME
 from aegis_core.incidents.census import Census
 from aegis_core.incidents.filters import FrameList
@@ -86,7 +86,9 @@ class Incident:
         self.causes.update(dict(zip(causes.tolist(), counts.tolist(), strict=True)))
         self.protocols.update(np.unique(ends["protocol"]).tolist())
         self.ports.update(np.unique(ends["port"]).tolist())
-        _note_two(self.tunnels, ends[ends["tunnelled"]], "receiver_high", "receiver_low", "teid")
+        _note_two(
+            self.tunnels, ends.compress(ends["tunnelled"]), "receiver_high", "receiver_low", "teid"
+        )
         if "subscriber_low" in columns:
             known = np.flatnonzero(has_subscriber(columns))
             words = {word: columns[f"subscriber_{word}"][known] for word in ("high", "low")}
@@ -94,7 +96,7 @@ class Incident:
             if len(known) and self.subscriber is None:
                 imsi, apn = str(columns["imsi_digits"][known[0]])[1:], columns["apn"][known[0]]
                 self.subscriber = {
-                    "address": str(to_address(words["high"][0], words["low"][0])),
+                    "address": spell_address(words["high"][0], words["low"][0]),
                     "imsi": imsi or None,
                     "apn": apn if isinstance(apn, str) else None,
                 }

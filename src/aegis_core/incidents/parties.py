@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aegis_core.capture import Packets, to_address
+from aegis_core.capture import Packets, spell_address
 from aegis_core.capture.records import UDP
 from aegis_core.kernels import Record, Records, kernel
 from aegis_core.plugin.contracts import Columns
@@ -85,8 +85,8 @@ def flow_of(end: Record, outer: bool) -> dict[str, Any]:
     outer = outer and bool(end["tunnelled"])
     source, target = ("sender", "receiver") if outer else ("source", "target")
     return {
-        "source": str(to_address(end[f"{source}_high"], end[f"{source}_low"])),
-        "target": str(to_address(end[f"{target}_high"], end[f"{target}_low"])),
+        "source": spell_address(end[f"{source}_high"], end[f"{source}_low"]),
+        "target": spell_address(end[f"{target}_high"], end[f"{target}_low"]),
         "protocol": UDP if outer else int(end["protocol"]),
         "source_port": int(end["sender_port" if outer else "source_port"]),
         "target_port": int(end["receiver_port" if outer else "port"]),

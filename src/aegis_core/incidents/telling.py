@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from aegis_core.capture import SECOND, to_address
+from aegis_core.capture import SECOND, spell_address
 from aegis_core.capture.records import NO_TIME
 from aegis_core.incidents.docket import Case
 from aegis_core.incidents.filters import PROTOCOLS, address_term, protocol_terms
@@ -37,7 +37,7 @@ class Teller:
         tunnel = None
         if len(it.tunnels) == 1:
             ((high, low, teid),) = it.tunnels
-            tunnel = {"receiver": str(to_address(high, low)), "teid": teid}
+            tunnel = {"receiver": spell_address(high, low), "teid": teid}
         return {
             "id": number,
             "label": it.first.label,

@@ -1,8 +1,9 @@
 """Public building blocks for per-packet code: compiled functions, byte readers, bounded tables."""
 
-from aegis_core.kernels.compiling import Record, Records, blank_columns, in_parallel, inline, kernel
+from aegis_core.kernels.compiling import Record, Records, in_parallel, inline, kernel
 from aegis_core.kernels.hashing import Peers, combine, mix
 from aegis_core.kernels.ledger import Ledger, Page, enter, entry_of, is_open, must_review
+from aegis_core.kernels.memory import blank_columns, reserve
 from aegis_core.kernels.octets import (
     Bytes,
     be16,
@@ -48,5 +49,6 @@ __all__ = [
     "peek",
     "put16",
     "put32le",
+    "reserve",
     "u8",
 ]

@@ -1,28 +1,23 @@
-"""Compile functions with numba, cache them on disk, and spread them over the cores."""
+"""Compile functions with numba, and spread them over the cores."""
 
-import hashlib
 import logging
 import os
-import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import pairwise
-from pathlib import Path
-from typing import Any, TypeVar, cast, get_args
+from typing import Any, TypeVar, cast
 
 import numba
-import numpy as np
-import platformdirs
 from numba.core import event
 from numpy.typing import NDArray
 
+from aegis_core.kernels.caching import KernelCache, cache_folder
+
 Function = TypeVar("Function", bound=Callable[..., Any])
-Columns = TypeVar("Columns")
 Record = Any  # one element of a structured array; kernels read its fields as attributes
 Records = NDArray[Any]
 
-_HOST = Path(__file__).parents[1]
 _SMALLEST_SHARE = 4096  # rows; below this a thread costs more than it saves
 
 
@@ -37,24 +32,17 @@ def inline(function: Function) -> Function:
 
 
 def _compile(function: Function, **options: bool) -> Function:
-    users_choice = numba.config.CACHE_DIR
-    root = Path(users_choice or platformdirs.user_cache_dir("aegis"))
-    numba.config.CACHE_DIR = str(root / _fingerprint(function.__module__.partition(".")[0]))
-    try:
-        # Without numba's runtime, passing an array costs no atomic reference count.
-        compiler = numba.njit(
-            cache=True,
-            nogil=True,
-            boundscheck=True,
-            error_model="numpy",
-            no_cfunc_wrapper=True,
-            _nrt=False,
-            **options,
-        )
-        compiled = compiler(function)
-    finally:
-        numba.config.CACHE_DIR = users_choice
-    if hasattr(compiled, "get_call_template"):  # not with NUMBA_DISABLE_JIT
+    compiler = numba.njit(
+        nogil=True,
+        boundscheck=True,
+        error_model="numpy",
+        no_cfunc_wrapper=True,
+        _nrt=False,  # without numba's runtime, passing an array costs no atomic reference count
+        **options,
+    )
+    compiled = compiler(function)
+    if not numba.config.DISABLE_JIT:
+        compiled._cache = KernelCache(function)
         resolve = compiled.get_call_template
         compiled.get_call_template = lambda types, named: resolve(tuple(map(_widen, types)), named)
     return cast(Function, compiled)
@@ -64,26 +52,6 @@ def _widen(kind: Any) -> Any:
     """Numba would compile a helper again for each constant and each width of integer passed."""
     kind = numba.types.unliteral(kind)
     return numba.int64 if isinstance(kind, numba.types.Integer) else kind
-
-
-@cache
-def _fingerprint(package: str) -> str:
-    """Numba notices a change to a kernel's own file only, not to the helpers compiled into it."""
-    sources = hashlib.sha256()
-    folders = [_HOST / "kernels", _HOST / "capture"]
-    if package != "aegis_core":
-        folders += map(Path, getattr(sys.modules.get(package), "__path__", ()))
-    for folder in folders:
-        for path in sorted(folder.rglob("*.py")):
-            if b"kernels" in (source := path.read_bytes()) or path.name == "records.py":
-                sources.update(source)
-    return sources.hexdigest()[:16]
-
-
-def blank_columns(layout: type[Columns], rows: int) -> Columns:
-    """Zeroed arrays for a kernel to fill: one for each `NDArray[...]` field of a named tuple."""
-    scalars = (get_args(get_args(array)[1])[0] for array in layout.__annotations__.values())
-    return layout(*(np.zeros(rows, scalar) for scalar in scalars))
 
 
 def in_parallel(function: Callable[..., None], rows: int, *arguments: object) -> None:
@@ -107,7 +75,8 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     def on_start(self, _: object) -> None:
         if not self.said:
             self.said = True
-            logging.getLogger("aegis").info("Compiling for this machine. This happens once.")
+            then = "This happens once." if cache_folder() else "Set NUMBA_CACHE_DIR to do it once."
+            logging.getLogger("aegis").info(f"Compiling for this machine. {then}")
 
     def on_end(self, _: object) -> None:
         pass

@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from aegis_core.kernels.compiling import Records, inline
+from aegis_core.kernels.memory import Fields, record_type, reserve
 
 if TYPE_CHECKING:
     from aegis_core.capture import Packets
@@ -22,6 +23,7 @@ _QUIET_PERIODS = 10
 _FEWEST_ROWS = 128  # a period in a sparse capture lasts until it has this many
 
 Mask = NDArray[np.bool_]
+Reviewed = tuple[NDArray[np.int64], dict[str, NDArray[Any]]]  # first rows, and columns
 
 
 class Page(NamedTuple):
@@ -81,19 +83,19 @@ class Ledger:
 
     def __init__(
         self,
-        fields: list[tuple[Any, ...]],
+        fields: Fields,
         capacity: int,
         period: int,
         review: Callable[[Records, Mask], dict[str, NDArray[Any]]],
         crowded: Callable[[Records], Mask],
     ) -> None:
-        layout = np.dtype([("row", "i8"), ("period", "i4"), ("reviewed", "?"), *fields], align=True)
+        layout = record_type([("row", "i8"), ("period", "i4"), ("reviewed", "?"), *fields])
         counters = np.array([1, 1, 0, 0, 0], np.int64)
-        self.page = Page(np.zeros(capacity + 1, layout), counters, period)
+        self.page = Page(reserve(capacity + 1, layout), counters, period)
         self.overflows = self._latest = 0
         self._review = review
         self._crowded = crowded
-        self._closed: list[dict[str, NDArray[Any]]] = []
+        self._closed: list[Reviewed] = []
 
     def fill(self, step: Callable[..., int], packets: "Packets", *arguments: object) -> None:
         """Take a batch through `step(start, packets, *arguments)`, which says where it stopped."""
@@ -126,17 +128,14 @@ class Ledger:
     def closed(self) -> pd.DataFrame | None:
         """The groups reviewed since the last call, indexed by their first row."""
         parts, self._closed = self._closed, []
-        if not parts:
-            return None
-        columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        return pd.DataFrame(columns, index=columns.pop("row"), copy=False)
+        return _as_table(parts) if parts else None
 
     def pending(self) -> pd.DataFrame | None:
         """The groups not yet reviewed, as they look so far. Nothing changes."""
         records = self._records()
         if not (due := ~records["reviewed"]).any():
             return None
-        return pd.DataFrame(self._review(records, due), index=records["row"][due], copy=False)
+        return _as_table([(records["row"][due], self._review(records, due))])
 
     def _records(self) -> Records:
         return self.page.records[1 : self.page.counters[_FILLED]]
@@ -153,10 +152,23 @@ class Ledger:
     def _close(self, records: Records, due: Mask) -> None:
         due = due & ~records["reviewed"]
         if due.any():
-            self._closed.append({"row": records["row"][due], **self._review(records, due)})
+            self._closed.append((records["row"][due], self._review(records, due)))
             records["reviewed"] |= due
 
     def _keep(self, records: Records, kept: Mask) -> None:
         end = 1 + np.count_nonzero(kept)
         self.page.records[1:end] = records.compress(kept)
         self.page.counters[[_FILLED, _OPEN_FROM]] = end
+
+
+def _as_table(parts: list[Reviewed]) -> pd.DataFrame:
+    firsts, tables = zip(*parts, strict=True)
+    index, names = np.concatenate(firsts), list(tables[0])
+    if len(kinds := {column.dtype for column in tables[0].values()}) > 1:
+        columns = {name: np.concatenate([table[name] for table in tables]) for name in names}
+        return pd.DataFrame(columns, index, copy=False)
+    # One block, which models can read without a copy.
+    block = np.empty((len(names), len(index)), *kinds)
+    for name, column in zip(names, block, strict=True):
+        np.concatenate([table[name] for table in tables], out=column)
+    return pd.DataFrame(block.T, index, names, copy=False)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from aegis_core.capture import Packets, to_address
+from aegis_core.capture import Packets, spell_address
 from aegis_core.incidents.grouping import MOST_INCIDENTS
 from aegis_core.incidents.parties import CONTEXT, ends_of
 from aegis_core.incidents.telling import Teller
@@ -119,12 +119,12 @@ class Session:
             self._gate(self._court, batch)
         docket = self._court.docket
         homes, ids = docket.grouper.merged(), np.zeros(docket.grouper.size, np.int32)
-        for number, case in enumerate(docket.cases(), 1):
+        cases = dict(enumerate(docket.cases(), 1))  # each goes on gathering under its home
+        for number, case in cases.items():
             ids[case.numbers] = number
         for batch in self._batches:
             yield self._publish(batch, *self._court.gather(batch, self._pieces, homes), ids)
-        told = [self._teller.tell(case, n) for n, case in enumerate(docket.cases(), 1)]
-        self.incidents = self.masked(told)
+        self.incidents = self.masked([self._teller.tell(case, n) for n, case in cases.items()])
 
     def masked(self, value: Any) -> Any:
         if not (self._pseudonyms and self.roster):
@@ -179,8 +179,8 @@ class Session:
                 ours["suppressed"] = True
             if end["tunnelled"]:
                 ours["tunnel"] = {
-                    "sender": str(to_address(end["sender_high"], end["sender_low"])),
-                    "receiver": str(to_address(end["receiver_high"], end["receiver_low"])),
+                    "sender": spell_address(end["sender_high"], end["sender_low"]),
+                    "receiver": spell_address(end["receiver_high"], end["receiver_low"]),
                     "teid": int(end["teid"]),
                 }
         if placed and self._pseudonyms and self.roster:

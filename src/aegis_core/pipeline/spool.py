@@ -1,33 +1,41 @@
 """Keep batches on disk until the late opinions about them are in, so that memory stays flat."""
 
+import os
 import pickle
 from array import array
+from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import compress
 from tempfile import TemporaryFile
 from typing import Any, Generic, TypeVar
 from weakref import WeakSet, finalize
 
 import numpy as np
+import pyarrow as pa
 
 Item = TypeVar("Item")
 
+_IN_MEMORY = 8 << 20  # a small capture needs no file
 _SMALLEST_REEL = 16 << 20
+_MOST_WAITING = 4
+_LZ4 = pa.Codec("lz4_raw")
 
 
 class _Reel:
     """An unnamed file, which lasts as long as something on it can be fetched."""
 
     def __init__(self) -> None:
-        self.file = TemporaryFile()  # noqa: SIM115
+        self._file = TemporaryFile(buffering=0)  # noqa: SIM115
         self.size = 0
-        self.close = finalize(self, _discard, self.file)
+        self.close = finalize(self, self._file.close)
 
-
-def _discard(file: Any) -> None:
-    with suppress(OSError):  # on a full disk, closing tries the failed write again
-        file.close()
+    def write(self, pickled: bytes) -> Callable[[], Any]:
+        packed, start, whole = _LZ4.compress(pickled), self.size, len(pickled)
+        while (done := self.size - start) < len(packed):
+            self.size += self._file.write(packed[done:])
+        size = len(packed)
+        return lambda: _LZ4.decompress(os.pread(self._file.fileno(), size, start), whole)
 
 
 class Spool:
@@ -39,7 +47,9 @@ class Spool:
     def __init__(self) -> None:
         self._reels: WeakSet[_Reel] = WeakSet()
         self._reel: _Reel | None = None
-        self._room = 0
+        self._room = self._taken = 0
+        self._writer = ThreadPoolExecutor(1, "aegis-spool")
+        self._writing: deque[Future[Callable[[], Any]]] = deque()
 
     @property
     def size(self) -> int:
@@ -47,21 +57,20 @@ class Spool:
 
     def put(self, item: Item) -> Callable[[], Item]:
         """Returns the function that fetches it back."""
+        pickled = pickle.dumps(item, protocol=5)
+        self._taken += len(pickled)
+        if self._taken <= _IN_MEMORY:
+            return lambda: pickle.loads(pickled)
+        while self._writing and (self._writing[0].done() or len(self._writing) >= _MOST_WAITING):
+            self._writing.popleft().result()  # a full disk is told now, not at the end
         if self._reel is None or self._reel.size >= self._room:
             self._reel, self._room = _Reel(), max(_SMALLEST_REEL, self.size // 8)
             self._reels.add(self._reel)
-        reel = self._reel
-        start = reel.file.seek(reel.size)
-        pickle.dump(item, reel.file, protocol=5)
-        reel.size = reel.file.tell()
-
-        def fetch() -> Any:
-            reel.file.seek(start)
-            return pickle.load(reel.file)
-
-        return fetch
+        self._writing.append(written := self._writer.submit(self._reel.write, pickled))
+        return lambda: pickle.loads(written.result()())
 
     def close(self) -> None:
+        self._writer.shutdown(cancel_futures=True)
         for reel in list(self._reels):
             reel.close()
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from aegis_core.incidents.docket import Docket, by_first_appearance
+from aegis_core.incidents.docket import Docket, by_first_appearance, rows_of
 from aegis_core.incidents.incident import Cause, Sighting
-from aegis_core.incidents.parties import flow_of, name_parties
+from aegis_core.incidents.parties import ENDS, flow_of, name_parties
 from aegis_core.incidents.suppressing import match, suppressions_of
 from aegis_core.kernels import Records
 from aegis_core.pipeline.batches import VERDICT, Batch, Rows, inherit, look_up
@@ -63,8 +63,8 @@ class Court:
                 continue
             verdicts["label"][rows] = 0
             if len(rows) < len(rules):
-                standing = {name: column[rules == 0] for name, column in accused.items()}
-                self._accuse(batch, votes, verdicts, standing if len(rows) else accused)
+                standing = rows_of(accused, np.flatnonzero(rules == 0)) if len(rows) else accused
+                self._accuse(batch, votes, verdicts, standing)
             break
         if self.suppressions:
             verdicts["suppressed"] = suppressed
@@ -105,12 +105,12 @@ class Court:
 
     def _charge(self, batch: Batch, votes: Votes, verdicts: Records, rows: Rows) -> dict[str, Any]:
         """For each flagged row: its cause, and its parties named as attacker and victim."""
-        causes = self._find_causes(votes, verdicts[rows], rows)
+        causes = self._find_causes(votes, verdicts.take(rows), rows)
         findings = [cause.finding for cause in self.docket.causes]
-        accused = {name: column[rows] for name, column in batch.parties().items()}
+        accused = rows_of(batch.parties(), rows)
         outer = np.array([finding.outer for finding in findings])[causes]
         reverse = np.array([finding.reverse for finding in findings])[causes]
-        accused["carried"] = accused["ends"].copy()
+        accused["carried"] = accused["ends"].view(np.uint8).copy().view(ENDS)
         disguised = name_parties(accused["ends"], accused, outer, reverse)
         accused.update(
             row=rows, cause=causes, disguised=disguised, confidence=verdicts["confidence"][rows]
@@ -121,7 +121,7 @@ class Court:
         self, batch: Batch, votes: Votes, verdicts: Records, accused: dict[str, Any]
     ) -> None:
         rows, causes, carried = accused["row"], accused["cause"], accused.pop("carried")
-        frames, labels = batch.frames()[rows], verdicts["label"][rows]
+        frames, labels = batch.frames().take(rows), verdicts["label"][rows]
         styles = [self._styles.get(label, Label()) for label in self.classes]
         findings = [cause.finding for cause in self.docket.causes]
         # A named rule or check stands on one packet. A model's stray packets are noise.

@@ -1,12 +1,14 @@
 """What an expert says about rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+
+from aegis_core.plugin.repeats import find_repeats
 
 BENIGN = "benign"
 UNKNOWN = "unknown"
@@ -52,6 +54,7 @@ class Opinion:
     findings: tuple[Finding | None, ...] = ()  # one for each answer, if any
     evidence: pd.DataFrame | None = None  # facts, indexed like the rows
     unit: str | None = None  # the group column that `index` holds keys of
+    twins: NDArray[np.intp] | None = None  # each row shares the evidence of the one at this place
 
     def __post_init__(self) -> None:
         if self.table.shape[1:] != (len(self.classes),) or len(self.choice) != len(self.index):
@@ -104,6 +107,27 @@ class Opinion:
             given = ~np.isnan(table).all(axis=1)
             table, choice = table[given], np.where(given, given.cumsum() - 1, -1)
         return cls(probabilities.index, tuple(probabilities.columns), table, choice, (), evidence)
+
+    @classmethod
+    def of_distinct(cls, rows: pd.DataFrame, judge: Callable[[pd.DataFrame], Self]) -> Self:
+        """What `judge` says of every row, when it is spared those that repeat, as a flood's do."""
+        if (repeats := find_repeats(rows)) is None:
+            return judge(rows)
+        firsts, kinds = repeats
+        said = judge(rows.take(firsts))
+        return replace(said, index=rows.index, choice=said.choice[kinds], twins=firsts[kinds])
+
+    def facts(self, position: int) -> dict[Any, Any]:
+        """The evidence about the row at this place in `index`."""
+        if self.evidence is None:
+            return {}
+        if self.twins is not None:
+            position = self.twins[position]
+        if self.evidence.index.equals(self.index):
+            facts = self.evidence.iloc[[position]]
+        else:
+            facts = self.evidence[self.evidence.index == self.index[position]]
+        return facts.to_dict("records")[0] if len(facts) else {}
 
     def about(self, unit: str) -> Self:
         """The index holds values of the group column `unit`, and speaks for their packets."""

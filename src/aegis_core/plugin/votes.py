@@ -105,15 +105,7 @@ class Vote:
     def evidence(self, row: int) -> dict[Any, Any]:
         if self._source[row] < 0:
             return {}
-        opinion = self._sources[self._source[row]].opinion
-        if opinion.evidence is None:
-            return {}
-        position = self._position[row]
-        if opinion.evidence.index.equals(opinion.index):
-            facts = opinion.evidence.iloc[[position]]
-        else:
-            facts = opinion.evidence[opinion.evidence.index == opinion.index[position]]
-        return facts.to_dict("records")[0] if len(facts) else {}
+        return self._sources[int(self._source[row])].opinion.facts(self._position[row])
 
 
 def _strength(label: NDArray[np.int16], confidence: NDArray[np.float32]) -> NDArray[np.float64]:

@@ -54,7 +54,8 @@ class Ensemble:
         """An extractor's closed groups, as this expert takes them."""
         if self.encoding and name in self.encoded:
             return self.encoding.from_extractor(groups)
-        return groups[list(self.experts[name].needs or groups)]
+        needs = list(self.experts[name].needs)
+        return groups[needs] if needs and needs != groups.columns.tolist() else groups.copy(False)
 
 
 def build_ensemble(

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from aegis_core.capture import Packets, to_address
+from aegis_core.capture import Packets, spell_address
 from aegis_core.capture.records import G_PDU, GTP_C_PORT, PFCP_PORT, UDP
 from aegis_core.kernels import Records, Table, claim, kernel, mix, new_table
 from aegis_core.plugin.contracts import Columns
@@ -20,14 +20,20 @@ _SENDER, _RECEIVER, _SUBSCRIBER = (
 _PATH = [
     *((name, "i8") for name in (*_SENDER, *_RECEIVER, *_SUBSCRIBER, "imsi", "teid")),
     *((name, "i8") for name in ("packets", "bytes", "start", "end")),
+    ("parts", "i4"),  # of a sum: how many were added up
     ("apn", "i2"),
     ("plane", "u1"),
     ("uplink", "?"),
     ("downlink", "?"),
 ]
-_SUMS = {"packets": "sum", "bytes": "sum", "start": "min", "end": "max"}
+_SUMS: dict[str, np.ufunc] = {
+    "packets": np.add,
+    "bytes": np.add,
+    "start": np.minimum,
+    "end": np.maximum,
+}
 
-Listing = list[dict[str, Any]]
+Row = dict[str, Any]
 
 
 class Roster:
@@ -58,56 +64,82 @@ class Roster:
         chosen = np.ones(packets.size, bool) if only is None else only
         _count(self._paths, chosen, packets.frames, packets.outer, packets.gtp, *context)
 
-    def listings(self, most: int) -> dict[str, tuple[int, Listing]]:
+    def listings(self, most: int) -> dict[str, tuple[int, list[Row]]]:
         """For subscribers, tunnels and peers: how many there are, and the busiest."""
-        paths = pd.DataFrame(self._paths.filled)
-        carried = paths[paths["teid"] >= 0].sort_values("packets", ascending=False, kind="stable")
-        owned = carried[(carried[[*_SUBSCRIBER, "imsi"]] != 0).any(axis=1)]
-        firsts = dict.fromkeys(
-            (*_SENDER, *_SUBSCRIBER, "imsi", "apn", "uplink", "downlink"), "first"
-        )
-        ends = pd.concat(
-            paths.assign(peer_high=paths[high], peer_low=paths[low])
-            for high, low in (_SENDER, _RECEIVER)
-        )
-        planes = {name: ends["plane"] == plane for plane, name in _PLANES.items()}
+        paths = self._paths.filled
+        carried = paths.compress(paths["teid"] >= 0)
+        carried = carried.take(np.argsort(-carried["packets"], kind="stable"))
+        owner = [*_SUBSCRIBER, "imsi"]
+        owned = carried.compress(np.any([carried[name] for name in owner], axis=0))
+        bearers = _sum_by(owned, [*owner, "apn", "teid"])
+        ends = np.tile(paths, 2)
+        for own, other in zip(_SENDER, _RECEIVER, strict=True):
+            ends[own][len(paths) :] = paths[other]
         groups = {
-            "subscribers": (owned, [*_SUBSCRIBER, "imsi", "apn"], {"teid": "nunique"}),
-            "tunnels": (carried, [*_RECEIVER, "teid"], firsts),
-            "peers": (
-                ends.assign(**planes),
-                ["peer_high", "peer_low"],
-                dict.fromkeys(planes, "any"),
-            ),
+            "subscribers": (_sum_by(bearers, [*owner, "apn"]), self._subscriber),
+            "tunnels": (_sum_by(carried, [*_RECEIVER, "teid"]), self._tunnel),
+            "peers": (_sum_by(ends, _SENDER), _peer),
         }
-        listings = {}
-        for name, (rows, keys, more) in groups.items():
-            summed = rows.groupby(keys, as_index=False).agg({**_SUMS, **more})
-            busiest = summed.iloc[np.argsort(-summed["packets"].to_numpy(), kind="stable")[:most]]
-            listings[name] = len(summed), list(map(self._tell, busiest.to_dict("records")))
-        return listings
+        return {
+            name: (
+                len(rows),
+                [tell(row) | {k: row[k] for k in _SUMS} for row in _busiest(rows, most)],
+            )
+            for name, (rows, tell) in groups.items()
+        }
 
     def nodes(self) -> set[str]:
         """The addresses that receive GTP-U, GTP-C or PFCP, or send it, and are no subscriber's."""
         paths = self._paths.filled
         words = {pair for names in (_SENDER, _RECEIVER) for pair in paths[names].tolist()}
-        return {str(to_address(*pair)) for pair in words - set(paths[_SUBSCRIBER].tolist())}
+        return {spell_address(*pair) for pair in words - set(paths[_SUBSCRIBER].tolist())}
 
-    def _tell(self, row: dict[Any, Any]) -> dict[str, Any]:
-        told: dict[str, Any] = {}
-        for party in ("peer", "sender", "receiver", "subscriber"):
-            if f"{party}_low" in row:
-                words = row[f"{party}_high"], row[f"{party}_low"]
-                told[party] = str(to_address(*words)) if any(words) else None
-        if "imsi" in row:
-            told["imsi"] = str(row["imsi"])[1:] or None
-            told["apn"] = self._apns[row["apn"] - 1] if row["apn"] else None
-            told["teid" if "receiver" in told else "tunnels"] = row["teid"]
-        if "uplink" in row:
-            told["direction"] = next((way for way in ("uplink", "downlink") if row[way]), None)
-        if "peer" in told:
-            told["planes"] = [name for name in _PLANES.values() if row[name]]
-        return told | {name: row[name] for name in _SUMS}
+    def _owner(self, row: Row) -> Row:
+        return {
+            "subscriber": _address(row, "subscriber"),
+            "imsi": str(row["imsi"])[1:] or None,
+            "apn": self._apns[row["apn"] - 1] if row["apn"] else None,
+        }
+
+    def _subscriber(self, row: Row) -> Row:
+        return {**self._owner(row), "tunnels": row["parts"]}
+
+    def _tunnel(self, row: Row) -> Row:
+        return {
+            **{party: _address(row, party) for party in ("sender", "receiver")},
+            **self._owner(row),
+            "teid": row["teid"],
+            "direction": next((way for way in ("uplink", "downlink") if row[way]), None),
+        }
+
+
+def _peer(row: Row) -> Row:
+    planes = [name for plane, name in _PLANES.items() if row["plane"] & plane]
+    return {"peer": _address(row, "sender"), "planes": planes}
+
+
+def _address(row: Row, party: str) -> str | None:
+    words = row[f"{party}_high"], row[f"{party}_low"]
+    return spell_address(*words) if any(words) else None
+
+
+def _sum_by(paths: Records, keys: list[str]) -> Records:
+    """One path for each key. What cannot be added up is taken from the first."""
+    order = np.lexsort([paths[name] for name in reversed(keys)])
+    fresh = np.arange(len(paths)) == 0
+    for column in (paths[name][order] for name in keys):
+        fresh[1:] |= column[1:] != column[:-1]
+    starts = np.flatnonzero(fresh)
+    sums = paths.take(order[starts])
+    for name, operation in (*_SUMS.items(), ("plane", np.bitwise_or)):
+        sums[name] = operation.reduceat(paths[name][order], starts)
+    sums["parts"] = np.diff(starts, append=len(paths))
+    return sums
+
+
+def _busiest(paths: Records, most: int) -> list[Row]:
+    chosen = paths.take(np.argsort(-paths["packets"], kind="stable")[:most])
+    return [dict(zip(paths.dtype.names or (), row, strict=True)) for row in chosen.tolist()]
 
 
 @kernel
