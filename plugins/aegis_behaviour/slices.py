@@ -106,7 +106,9 @@ def cut(
                 flow.place, flow.row = enter(page, row), row
                 piece = page.records[flow.place]
                 _describe(piece, layer, key, context.identity[index], flows.salt, moment)
-                piece.tunnel = tunnelled * mix(target_key(0, outers[index]), gtps[index].teid)
+                piece.tunnel = tunnelled * mix(
+                    target_key(flows.salt, outers[index]), gtps[index].teid
+                )
                 piece.forged = context.forged[index]
                 if not flow.sent_packets and flow.opening in (ASKING, STRAY_FLAGS):
                     note(probes, piece, False)

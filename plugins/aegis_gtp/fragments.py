@@ -10,6 +10,7 @@ from aegis_core import Columns, LedgerExtractor, Run
 from aegis_core.capture import SECOND, Packets, source_key, target_key
 from aegis_core.capture.records import GTP_U_PORT
 from aegis_core.kernels import (
+    SALT,
     Ledger,
     Page,
     Peers,
@@ -56,8 +57,18 @@ class Fragments(LedgerExtractor):
 
     def extract(self, packets: Packets, columns: Columns) -> Columns:
         keys = np.zeros(packets.size, np.int64)
-        self.ledger.fill(_gather, packets, columns["from_node"], self.ledger.page, keys)
+        self.ledger.fill(_gather, packets, columns["from_node"], SALT, self.ledger.page, keys)
+        if keys.any() and (packets.outer["forgotten"] | packets.inner["forgotten"]).any():
+            self._admit_crowding()
         return {"datagram": keys}
+
+    def finish(self) -> None:
+        super().finish()
+        if self.ledger.overflows:
+            self._admit_crowding()
+
+    def _admit_crowding(self) -> None:
+        self._run.skipped("fragments that came far apart", "too many others came in between")
 
     def closed(self, group: str) -> pd.DataFrame | None:
         table = super().closed(group)
@@ -93,6 +104,7 @@ def _gather(
     start: int,
     packets: Packets,
     from_node: NDArray[np.bool_],
+    salt: int,
     page: Page,
     keys: NDArray[np.int64],
 ) -> int:
@@ -102,25 +114,22 @@ def _gather(
         if must_review(page, row, frames[index].clock):
             return index
         if outer.fragment:
-            keys[index] = _count(page, row, outer, False, from_node[index])
+            keys[index] = _count(page, salt, row, outer, False, from_node[index])
         if inner.fragment and not outer.fragment_fault:
-            keys[index] = _count(page, row, inner, True, False) or keys[index]
+            keys[index] = _count(page, salt, row, inner, True, False) or keys[index]
     return len(frames)
 
 
 @inline
-def _count(page: Page, row: int, layer: Record, inner: bool, from_node: bool) -> int:
+def _count(page: Page, salt: int, row: int, layer: Record, inner: bool, from_node: bool) -> int:
     place = entry_of(page, layer.datagram)
     if not place and layer.datagram == row:
         place = enter(page, row)
     datagram = page.records[place]
     if not place or datagram.reviewed:
         return 0
-    datagram.sender, datagram.receiver, datagram.inner = (
-        source_key(0, layer),
-        target_key(0, layer),
-        inner,
-    )
+    datagram.sender, datagram.receiver = source_key(salt, layer), target_key(salt, layer)
+    datagram.inner = inner
     datagram.fragments += 1
     datagram.fault = layer.fragment_fault
     datagram.complete |= layer.completes

@@ -40,7 +40,8 @@ def follow_message(
         return 0
     if message.action == m.TRANSFER:
         node_of(state, sender).transferred_at = node_of(state, receiver).transferred_at = now.moment
-    return _follow_request(state, message, digest(data, at, stop), sender, receiver)
+    content = digest(state.requests.salt, data, at, stop)
+    return _follow_request(state, message, content, sender, receiver)
 
 
 @inline

@@ -80,7 +80,12 @@ class Tunnels(LedgerExtractor):
                 "NGAP and S1AP",
                 f"the messages in {totals['radio_signalling']:,} packets are not read",
             )
-        for name in ("tunnels", "sessions", "nodes", "names"):
+        if cuts := self.ledger.overflows:
+            skipped(
+                "the slowest abuse of tunnels and signalling",
+                f"with so much to follow, the window was cut short {cuts:,} times",
+            )
+        for name in ("tunnels", "sessions", "nodes", "links", "names"):
             if evicted := getattr(self._state, name).evicted:
                 skipped(f"some {name}", f"their table overflowed, and {evicted:,} became unknown")
 

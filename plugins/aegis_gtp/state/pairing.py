@@ -22,8 +22,18 @@ def sighting_of(state: State, data: Bytes, layer: Record) -> Record:
         key = mix(mix(key, layer.sequence << 8 | layer.tcp_flags), layer.acknowledged)
     elif is_icmp(layer):
         key = mix(key, layer.source_port << 16 | layer.sequence & 0xFFFF)  # NAT rewrites the rest
-    key = mix(key, digest(data, layer.payload, min(layer.payload_stop, layer.payload + 16)))
+    key = digest(key, data, layer.payload, min(layer.payload_stop, layer.payload + 16))
     return state.sightings.entries[claim(state.sightings, key)]
+
+
+@inline
+def compare_content(state: State, seen: Record, data: Bytes, layer: Record) -> None:
+    """A copy is not read, so a message must not pass for one by its first bytes alone."""
+    whole = layer.payload_stop - layer.payload == layer.payload_length
+    content = digest(state.sightings.salt, data, layer.payload, layer.payload_stop) if whole else 0
+    if content and seen.content and content != seen.content:
+        seen.moment = 0
+    seen.content = content
 
 
 @inline

@@ -74,7 +74,7 @@ def mark_used(state: State, session: Record) -> None:
 def intern_apn(state: State, data: Bytes, message: Record) -> None:
     """Replace the name's place in the batch by its slot, which outlasts the batch."""
     at, size = message.apn, min(message.apn_size, m.APN_BYTES)
-    key = mix(state.apns.salt, digest(data, at, at + size))
+    key = digest(state.apns.salt, data, at, at + size)
     slot = find(state.apns, key)
     if size and not slot and not state.apns.entries[len(state.apns.entries) - 1].size:
         slot = claim(state.apns, key)  # never once it is full: a slot must keep its name

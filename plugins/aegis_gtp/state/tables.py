@@ -92,7 +92,7 @@ FLOW = [
 
 # Keyed by what neither a further hop nor NAT changes in a packet.
 SIGHTING = [
-    *_fields("i8", "row moment source target tunnel sender receiver"),
+    *_fields("i8", "row moment source target tunnel sender receiver content"),
     ("network", "u1"),
     ("doubled", "?"),
 ]

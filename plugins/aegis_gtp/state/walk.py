@@ -66,6 +66,8 @@ def walk(
             _g_pdu(state, data, outer, gtp, inner, sender, receiver, out, index)
         else:
             seen = pairing.sighting_of(state, data, outer)
+            if gtp.present or control_port(outer):
+                pairing.compare_content(state, seen, data, outer)
             if pairing.repeats(state, seen, outer, 0, 0, 0):
                 out.repeat_of[index] = seen.row
             else:

@@ -31,6 +31,7 @@ MOST_PIECES = 256
 _TIMEOUT = 30 * SECOND  # as long as Linux waits
 _COPY_WITHIN = SECOND // 20
 _SMALLEST_SLICE = 128  # no link's MTU forces a fragment before the last one to be smaller
+_HEAD = 64
 _PIECES, _BYTES, _PAIRS, _END = range(4)
 
 _DATAGRAM = [
@@ -42,14 +43,17 @@ _DATAGRAM = [
     ("oldest", "i8"),  # where the two rings stood when it began
     ("kept_at", "i8"),
     ("pieces", "i4"),
-    ("covered", "i4"),
+    ("reach", "i4"),  # how far its pieces run without a hole
     ("size", "i4"),  # known once the last fragment has come
     ("source_port", "u2"),
     ("target_port", "u2"),
     ("fault", "u1"),
 ]
 _PIECE = np.dtype(
-    [(name, "i8") for name in ("row", "earlier", "start", "stop", "kept_at", "kept", "digest")]
+    [
+        (name, "i8")
+        for name in ("row", "earlier", "start", "stop", "kept_at", "kept", "head", "whole")
+    ]
 )
 
 
@@ -132,16 +136,20 @@ def _add(
     at = min(layer.transport, layer.stop)
     start = layer.fragment_offset
     stop = start + max(0, layer.start + layer.length - layer.transport)
-    content = digest(data, at, min(layer.stop, at + 64))
-
-    alive = datagram.row and clock - datagram.clock <= _TIMEOUT and _is_intact(store, datagram)
+    # Two taps may cut one fragment differently, so only whole ones are compared past the head.
+    head = digest(key, data, at, min(layer.stop, at + _HEAD))
+    whole = digest(key, data, at, layer.stop) if layer.stop - at == stop - start else 0
+    awaited = datagram.row and clock - datagram.clock <= _TIMEOUT
+    alive = awaited and _is_intact(store, datagram)
+    layer.forgotten = awaited and not (alive or datagram.completed_by)
     repeats, replaces, overlaps = False, False, False
     number = datagram.newest if alive else 0
     while number:
         piece = store.pieces[number % len(store.pieces)]
         if piece.start == start and piece.stop == stop:
-            repeats |= piece.digest == content
-            replaces |= piece.digest != content
+            same = piece.head == head and (piece.whole == whole or not (piece.whole and whole))
+            repeats |= same
+            replaces |= not same
         elif piece.start < stop and start < piece.stop:
             overlaps = True
         number = piece.earlier
@@ -172,14 +180,12 @@ def _add(
         _pair(store, pairs, row, datagram.completed_by)
     elif datagram.pieces < MOST_PIECES and stop <= LARGEST_DATAGRAM:
         piece = _keep(store, datagram, data, at, layer.stop - at if len(pairs) else 0)
-        piece.row, piece.start, piece.stop, piece.digest = row, start, stop, content
+        piece.row, piece.start, piece.stop, piece.head, piece.whole = row, start, stop, head, whole
         if not more:
             datagram.size = stop
-        datagram.covered += stop - start
-        if (
-            0 < datagram.size <= datagram.covered
-            and _reach(store, datagram, False) >= datagram.size
-        ):
+        if start <= datagram.reach < stop:
+            datagram.reach = _reach(store, datagram, stop, False)
+        if 0 < datagram.size <= datagram.reach:
             layer.completes = True
             datagram.completed_by = row
             number = piece.earlier
@@ -193,7 +199,7 @@ def _add(
 def _restart(store: _Store, datagram: Record, row: int, clock: int) -> None:
     datagram.oldest, datagram.kept_at = store.counters[_PIECES], store.counters[_BYTES]
     datagram.row, datagram.clock = row, clock
-    datagram.newest = datagram.completed_by = datagram.pieces = datagram.size = datagram.covered = 0
+    datagram.newest = datagram.completed_by = datagram.pieces = datagram.size = datagram.reach = 0
     datagram.source_port = datagram.target_port = datagram.fault = 0
 
 
@@ -235,9 +241,9 @@ def _pair(store: _Store, pairs: NDArray[np.int64], row: int, leader: int) -> Non
 
 
 @inline
-def _reach(store: _Store, datagram: Record, captured: bool) -> int:
-    """How far the pieces run from the start without a hole: on the wire, or as captured."""
-    reach, grew = 0, True
+def _reach(store: _Store, datagram: Record, reach: int, captured: bool) -> int:
+    """How far the pieces run on from `reach` without a hole: on the wire, or as captured."""
+    grew = True
     while grew:
         grew, number = False, datagram.newest
         while number:
@@ -260,7 +266,7 @@ def _assemble(
         size = max(0, min(piece.kept, datagram.size - piece.start))
         copy(store.kept, piece.kept_at, size, data, at + piece.start)
         number = piece.earlier
-    stop = at + min(datagram.size, _reach(store, datagram, True))
+    stop = at + min(datagram.size, _reach(store, datagram, 0, True))
     store.counters[_END] += datagram.size
     end = at + datagram.size
     status = read_transport(data, at, stop, end, outer)

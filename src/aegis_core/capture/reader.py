@@ -36,6 +36,7 @@ class Capture:
     packets: int = 0
     position: int = 0  # bytes of the file read
     cut: bool = False  # it ends in the middle of a packet
+    leaps: int = 0  # how often its time stamps go back by over a minute
     hashes: dict[str, str] = field(default_factory=dict)  # of the file, once it has all been read
     path: str | None = None  # if the name will not open it
     opener: Callable[[str, ExitStack], Source] = Source

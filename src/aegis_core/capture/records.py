@@ -73,6 +73,7 @@ LAYER = np.dtype(
         ("fragment_fault", "u1"),
         ("completes", "?"),  # this fragment was the last one missing
         ("spare", "?"),  # a copy of a fragment whose datagram was already complete
+        ("forgotten", "?"),  # its datagram's earlier fragments were dropped for want of room
         ("has_transport", "?"),
         ("tcp_flags", "u1"),
         ("source_port", "u2"),  # ICMP: the type

@@ -22,6 +22,8 @@ class Census:
     def add(self, high: NDArray[np.int64], low: NDArray[np.int64]) -> None:
         if (low == low[0]).all() and (high == high[0]).all():
             high, low = high[:1], low[:1]
+            if self._rows[:2, 1:].tolist() == [[high[0], low[0]]]:
+                return
         fresh = np.column_stack([combine(high, low, salt=0) & (1 << 62) - 1, high, low])
         self._take(fresh)
 
@@ -32,7 +34,10 @@ class Census:
         if not self.exact:
             fresh = fresh[fresh[:, 0] < self._rows[-1, 0]]
         rows = np.concatenate([self._rows, fresh])
-        self._rows = rows[np.unique(rows[:, 0], return_index=True)[1][: EXACT_UP_TO + 1]]
+        # The hash has no salt, so that every run shows one sample. Equal ones prove nothing.
+        rows = rows[np.lexsort(rows.T[::-1])]
+        distinct = np.concatenate([[True], (rows[1:] != rows[:-1]).any(axis=1)])[: len(rows)]
+        self._rows = rows[distinct][: EXACT_UP_TO + 1]
 
     @property
     def exact(self) -> bool:
@@ -40,7 +45,9 @@ class Census:
 
     @property
     def count(self) -> int:
-        return len(self._rows) if self.exact else round(EXACT_UP_TO * (1 << 62) / self._rows[-1, 0])
+        if self.exact:
+            return len(self._rows)
+        return round(EXACT_UP_TO * (1 << 62) / max(int(self._rows[-1, 0]), 1))
 
     @property
     def only(self) -> str | None:

@@ -1,7 +1,7 @@
 """Public building blocks for per-packet code: compiled functions, byte readers, bounded tables."""
 
 from aegis_core.kernels.compiling import Record, Records, in_parallel, inline, kernel
-from aegis_core.kernels.hashing import Peers, combine, mix
+from aegis_core.kernels.hashing import SALT, Peers, combine, mix
 from aegis_core.kernels.ledger import Ledger, Page, enter, entry_of, is_open, must_review
 from aegis_core.kernels.memory import blank_columns, reserve
 from aegis_core.kernels.octets import (
@@ -19,6 +19,7 @@ from aegis_core.kernels.octets import (
 from aegis_core.kernels.table import Table, claim, find, has_evicted, new_table, peek
 
 __all__ = [
+    "SALT",
     "Bytes",
     "Ledger",
     "Page",

@@ -1,6 +1,7 @@
 """Hash several fields into one key, and count by key."""
 
 import secrets
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -48,19 +49,21 @@ class Peers:
 
     def total(self, amounts: NDArray[Any] | None = None) -> Amounts:
         """The sum of `amounts`; without them, the number of rows."""
-        return np.bincount(self._firsts, amounts).astype(np.float64)[self._firsts]
+        return self._spread(_add_up, np.ones(len(self.keys), bool) if amounts is None else amounts)
 
     def distinct(self, *columns: NDArray[Any]) -> Amounts:
         return self.total(Peers(self.keys, *columns).leads)
 
     def most(self, amounts: NDArray[Any]) -> Amounts:
-        peaks = np.full(len(amounts), -np.inf)
-        np.maximum.at(peaks, self._firsts, amounts.astype(np.float64))
-        return peaks[self._firsts]
+        return self._spread(_keep_most, amounts)
 
     def span(self, starts: NDArray[Any], ends: NDArray[Any]) -> Amounts:
         """From the earliest start to the latest end."""
         return self.most(ends) + self.most(-starts)
+
+    def _spread(self, gather: Callable[[Keys, Amounts], None], amounts: NDArray[Any]) -> Amounts:
+        gather(self._firsts, answers := np.array(amounts, np.float64))
+        return answers
 
 
 @kernel
@@ -79,3 +82,25 @@ def _find_firsts(keys: Keys, seen: NDArray[np.int32], firsts: Keys) -> None:
         if seen[place] < 0:
             seen[place] = row
         firsts[row] = seen[place]
+
+
+@kernel
+def _add_up(firsts: Keys, amounts: Amounts) -> None:
+    for row in range(len(firsts)):
+        if firsts[row] != row:
+            amounts[firsts[row]] += amounts[row]
+    _hand_round(firsts, amounts)
+
+
+@kernel
+def _keep_most(firsts: Keys, amounts: Amounts) -> None:
+    for row in range(len(firsts)):
+        if amounts[row] > amounts[firsts[row]]:
+            amounts[firsts[row]] = amounts[row]
+    _hand_round(firsts, amounts)
+
+
+@inline
+def _hand_round(firsts: Keys, amounts: Amounts) -> None:
+    for row in range(len(firsts)):
+        amounts[row] = amounts[firsts[row]]

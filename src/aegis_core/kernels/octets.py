@@ -86,8 +86,8 @@ def copy(source: Bytes, start: int, size: int, target: Bytes, at: int) -> None:
 
 
 @inline
-def digest(data: Bytes, start: int, stop: int) -> int:
-    value = 0
+def digest(salt: int, data: Bytes, start: int, stop: int) -> int:
+    value = mix(salt, stop - start)
     while start + 8 <= stop:
         value = mix(value, be64(data, start))
         start += 8

@@ -98,7 +98,9 @@ class ResultFiles:
             from aegis_core.report.scoring import write_report
 
             write_report(self._folder, summary, overview)
-        (self._folder / SUMMARY).write_text(json.dumps(summary, indent=1) + "\n")
+        with (self._folder / SUMMARY).open("w") as file:
+            json.dump(summary, file, indent=1)
+            file.write("\n")
 
 
 def _write_incidents(path: Path, incidents: list[dict[str, Any]]) -> None:

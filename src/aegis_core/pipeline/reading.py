@@ -1,6 +1,6 @@
 """Decode captures while telling the caller how far the work has come."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Self
@@ -9,6 +9,7 @@ from aegis_core.capture import Capture, Packets, decode
 from aegis_core.capture.decoder import BATCH_SIZE
 from aegis_core.capture.source import STANDARD_INPUT, Inputs, find_captures
 from aegis_core.errors import AegisError
+from aegis_core.output.wording import counted
 
 Progress = Callable[[int, int], None]  # bytes read, and bytes in all (0 if that is not known)
 
@@ -43,16 +44,21 @@ class Reading:
         self._report()
 
     def warnings(self, captures: Sequence[Capture]) -> list[str]:
-        cut = [
-            f"{capture.name}: the file is cut short; it was read up to frame {capture.packets}"
-            for capture in captures
-            if capture.cut
-        ]
-        return cut + [f"{c.name}: no packets, nothing analysed" for c in captures if not c.packets]
+        return [f"{each.name}: {warning}" for each in captures for warning in _oddities(each)]
 
     def _report(self) -> None:
         if self._progress:
             self._progress(sum(capture.position for capture in self.captures), self._size)
+
+
+def _oddities(capture: Capture) -> Iterator[str]:
+    if capture.cut:
+        yield f"the file is cut short; it was read up to frame {capture.packets}"
+    if capture.leaps:
+        times = counted(capture.leaps, "time")
+        yield f"its time stamps leap back {times}; rates are judged as if time had run on"
+    if not capture.packets:
+        yield "no packets, nothing analysed"
 
 
 def _size_of(capture: Capture) -> int:

@@ -119,12 +119,12 @@ class Session:
             self._gate(self._court, batch)
         docket = self._court.docket
         homes, ids = docket.grouper.merged(), np.zeros(docket.grouper.size, np.int32)
-        cases = dict(enumerate(docket.cases(), 1))  # each goes on gathering under its home
-        for number, case in cases.items():
+        for number, case in enumerate(docket.cases(), 1):
             ids[case.numbers] = number
         for batch in self._batches:
             yield self._publish(batch, *self._court.gather(batch, self._pieces, homes), ids)
-        self.incidents = self.masked([self._teller.tell(case, n) for n, case in cases.items()])
+        told = [self._teller.tell(case, n) for n, case in enumerate(docket.cases(), 1)]
+        self.incidents = self.masked(told)
 
     def masked(self, value: Any) -> Any:
         if not (self._pseudonyms and self.roster):
