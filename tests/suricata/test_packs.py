@@ -170,6 +170,19 @@ def test_rules_load_once_and_no_capture_shows_in_the_next(tmp_path):
     assert result.summary["experts"]["signatures"]["loads"] == 1
 
 
+def test_an_older_capture_is_not_timed_out_by_the_clock_of_the_one_before(tmp_path):
+    """It is a race in Suricata 7, which about one capture in five loses."""
+    burst = "threshold:type both, track by_both, count 2000, seconds 1;"
+    (rules := tmp_path / "a.rules").write_text(rule(1, f'content:"xxx"; {burst}'))
+    (folder := tmp_path / "many").mkdir()
+    for number in range(20):
+        times = [(20 - number) * 10**11] * 2000
+        write_ip(folder / f"{number:02}.pcap", [bytes(datagram(b"xxx"))] * 2000, times)
+    alerts, result = run_rules(folder, rules, tmp_path / "out")
+    assert [each["timestamp"] for each in alerts] == list(result.incidents["start"])
+    assert (len(alerts), result.summary["experts"]["signatures"]["loads"]) == (20, 1)
+
+
 def test_the_alerts_of_an_earlier_run_are_used(tmp_path):
     packets = [
         datagram(b"quiet"),
