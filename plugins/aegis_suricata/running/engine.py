@@ -1,11 +1,9 @@
 """One Suricata process. It loads its rules once, then reads each capture from a named pipe.
 
 Its unix-socket mode does that, and forgets flows, fragments and hosts between captures. The methods
-here block; `Stream` calls them from a thread.
+here block, until it answers, dies or is ended by its watchdog; `Stream` calls them from a thread.
 """
 
-import errno
-import fcntl
 import json
 import os
 import re
@@ -18,16 +16,18 @@ import tempfile
 import time
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, suppress
-from io import BufferedWriter
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 from aegis_core import AegisError
 from aegis_suricata.rules.rule import Rule
+from aegis_suricata.running.pipe import Pipe
 from aegis_suricata.running.settings import LOG, RULES, Setup
+from aegis_suricata.running.watchdog import Watchdog
 
-PATIENCE = 1800  # seconds that Suricata may take over one step, such as loading its rules
+_LONGEST_LOAD = 1800  # seconds, for a Suricata that stays busy
+_SLOWEST_END = 100_000  # bytes of a capture for each second that ending its flows may take
 _PCAP_HEADER = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 1 << 18, 1)
 _LONGEST_FOLDER = 70  # a socket's path has about 100 bytes at most
 # Otherwise it drops rules with an unknown event, and does not say which.
@@ -39,7 +39,8 @@ Result = TypeVar("Result")
 class Engine:
     def __init__(self, setup: Setup, rules: Sequence[Rule]) -> None:
         self._rules = rules
-        self._pipe: BufferedWriter | None = None
+        self._pipe: Pipe | None = None
+        self._processes: list[subprocess.Popen[bytes]] = []
         self._stack = stack = ExitStack()
         self.stop = weakref.finalize(self, stack.close)
         short = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_FOLDER
@@ -53,27 +54,16 @@ class Engine:
         guard = ["/bin/sh", "-c", "read _; kill -9 0"]
         self._guard = subprocess.Popen(guard, stdin=subprocess.PIPE, process_group=0)
         stack.callback(self._guard.communicate)
-        command = [setup.program.path, "-c", "suricata.yaml", "-S", RULES, _STRICT, "--no-random"]
-        command += [f"--unix-socket={self._folder / 'socket'}", "--runmode", "single", "-k", "none"]
-        with (self._folder / "console").open("wb") as console:
-            self._process = subprocess.Popen(
-                command,
-                stdin=subprocess.DEVNULL,
-                stdout=console,
-                stderr=console,
-                cwd=self._folder,
-                env={**{k: v for k, v in os.environ.items() if k[:3] != "SC_"}, "TZ": "UTC"},
-                process_group=self._guard.pid,
-            )
-        stack.callback(self._process.wait)
-        stack.callback(self._process.kill)
+        self._command = [setup.program.path, "-c", "suricata.yaml", "-S", RULES, _STRICT]
+        mode = f"--unix-socket={self._folder / 'socket'}", "--runmode", "single"
+        self._process, self._watchdog = self._launch(*mode, "--no-random", "-k", "none")
 
     def load(self) -> list[tuple[Rule, str]]:
         """Wait until it has read its rules. Those that it refused, each with the reason."""
         self._wait_for(lambda: self._socket.connect_ex(str(self._folder / "socket")) == 0)
-        self._socket.settimeout(PATIENCE)
         self._send({"version": "0.2"})
         loaded = self._ask("ruleset-stats")[0]["rules_loaded"]
+        self._watchdog.rest()
         refused = list(self._refusals())
         if silent := len(self._rules) - len(refused) - loaded:
             refused += self._find_skipped([rule for rule, _ in refused], silent)
@@ -83,34 +73,63 @@ class Engine:
         """A capture starts. Its events go to `folder`. With no packet at all, Suricata hangs."""
         path = folder / "packets"
         os.mkfifo(path)
+        self._watchdog.expect("opening a capture", self._watchdog.processor_time, extra=0)
         self._ask("pcap-file", {"filename": str(path), "output-dir": str(folder)})
-        self._pipe = self._wait_for(lambda: _open_pipe(path))
+        self._pipe = pipe = self._wait_for(lambda: Pipe.open(path))
+        # Its processor time tells nothing here: with a capture open, its flow manager never rests.
+        self._watchdog.expect("reading packets", pipe.taken)
         self.write(_PCAP_HEADER)
 
     def write(self, records: bytes | memoryview) -> None:
         assert self._pipe
         try:
             self._pipe.write(records)
-            self._pipe.flush()
         except BrokenPipeError:
             raise self._failure() from None
 
     def end(self) -> None:
         """Wait until the capture's last events are written."""
-        self.close_pipe()
+        assert self._pipe
+        extra = self._pipe.written / _SLOWEST_END
+        self._watchdog.expect("ending a capture", self._watchdog.processor_time, extra)
+        self._pipe.close()
         self._wait_for(lambda: self._ask("pcap-current") == "None")
+        self._watchdog.rest()
+
+    def check(self) -> None:
+        """Fail if it is gone."""
+        if self._process.poll() is not None:
+            raise self._failure()
+
+    def close_pipe(self) -> None:
+        if self._pipe:
+            self._pipe.close()
 
     def reopen_log(self) -> None:
         self._process.send_signal(signal.SIGHUP)
 
     def kill(self) -> None:
         """Whatever waits on it then fails. `stop` clears up."""
-        self._process.kill()
+        for process in self._processes:
+            process.kill()
 
-    def close_pipe(self) -> None:
-        with suppress(BrokenPipeError):
-            if self._pipe:
-                self._pipe.close()
+    def _launch(self, *options: str) -> tuple[subprocess.Popen[bytes], Watchdog]:
+        with (self._folder / "console").open("ab") as console:
+            process = subprocess.Popen(
+                [*self._command, *options],
+                stdin=subprocess.DEVNULL,
+                stdout=console,
+                stderr=console,
+                cwd=self._folder,
+                env={**{k: v for k, v in os.environ.items() if k[:3] != "SC_"}, "TZ": "UTC"},
+                process_group=self._guard.pid,
+            )
+        self._processes.append(process)
+        self._stack.callback(process.wait)
+        self._stack.callback(process.kill)
+        watchdog = self._stack.enter_context(closing(Watchdog(process)))
+        watchdog.expect("loading its rules", watchdog.processor_time, _LONGEST_LOAD)
+        return process, watchdog
 
     def _ask(self, command: str, arguments: dict[str, str] | None = None) -> Any:
         return self._send({"command": command, "arguments": arguments or {}}).get("message")
@@ -128,11 +147,8 @@ class Engine:
     def _wait_for(self, attempt: Callable[[], Result | None]) -> Result:
         start = time.monotonic()
         while not (result := attempt()):
-            if self._process.poll() is not None:
-                raise self._failure()
-            if (waited := time.monotonic() - start) > PATIENCE:
-                raise AegisError(f"Suricata did not answer within {PATIENCE} s")
-            time.sleep(min(0.001 + waited / 50, 0.05))
+            self.check()
+            time.sleep(min(0.001 + (time.monotonic() - start) / 50, 0.05))
         return result
 
     def _refusals(self) -> Iterator[tuple[Rule, str]]:
@@ -153,8 +169,10 @@ class Engine:
 
     def _find_skipped(self, refused: list[Rule], count: int) -> list[tuple[Rule, str]]:
         """Suricata's analysis of its rules lists those that it took."""
-        command = [*self._process.args[:6], "--engine-analysis"]  # type: ignore[index]
-        subprocess.run(command, cwd=self._folder, capture_output=True, timeout=PATIENCE)
+        analysis, watchdog = self._launch("--engine-analysis")
+        analysis.wait()
+        if watchdog.complaint:
+            raise AegisError(watchdog.complaint)
         known = {rule.key for rule in refused}
         with suppress(FileNotFoundError), (self._folder / "rules.json").open("rb") as lines:
             taken = (json.loads(line.decode(errors="replace")) for line in lines)
@@ -165,21 +183,9 @@ class Engine:
         return [(rule, "Suricata skipped it, and logged no line for it") for rule in skipped]
 
     def _failure(self) -> AegisError:
+        if self._watchdog.complaint:
+            return AegisError(self._watchdog.complaint)
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(5)
         last_words = (self._folder / "console").read_text(errors="replace").strip()[-300:]
         return AegisError(f"Suricata stopped with status {self._process.returncode}. {last_words}")
-
-
-def _open_pipe(path: Path) -> BufferedWriter | None:
-    """None until Suricata has opened the other end."""
-    try:
-        descriptor = os.open(path, os.O_WRONLY | os.O_NONBLOCK)
-    except OSError as error:
-        if error.errno == errno.ENXIO:
-            return None
-        raise
-    os.set_blocking(descriptor, True)
-    with suppress(AttributeError, OSError):  # only Linux can enlarge a pipe
-        fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, 1 << 20)
-    return open(descriptor, "wb")  # noqa: PTH123

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from aegis_core import AegisError, Unavailable
+from aegis_suricata.running.watchdog import PATIENCE
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,11 @@ class Program:
                 "Suricata is not installed, so no signatures ran. Install it with "
                 "'apt install suricata' (Debian 12: '-t bookworm-backports'), or tools/quickstart"
             )
-        report = subprocess.run([path, "--build-info"], capture_output=True, text=True, timeout=60)
+        try:
+            asking = [path, "--build-info"]
+            report = subprocess.run(asking, capture_output=True, text=True, timeout=PATIENCE)
+        except subprocess.TimeoutExpired:
+            raise AegisError(f"{path} did not tell its version within {PATIENCE:.0f} s") from None
         version = re.search(r"version (\d+)\.(\d+)\.(\d+)", report.stdout)
         if not version:
             raise AegisError(f"{path} does not tell its version: {report.stderr.strip()[-200:]}")

@@ -10,10 +10,9 @@ from typing import Any, BinaryIO
 
 import pandas as pd
 
-from aegis_core import AegisError
 from aegis_core.capture import Packets
 from aegis_suricata.rules.rule import Rule
-from aegis_suricata.running.engine import PATIENCE, Engine
+from aegis_suricata.running.engine import Engine
 from aegis_suricata.running.memory import Memory
 from aegis_suricata.running.placing import Alert, microseconds
 from aegis_suricata.running.settings import EVE, Setup
@@ -77,10 +76,9 @@ class Stream:
     def wait(self, backlog: int = -1) -> None:
         """Until at most so many bytes are unread. Raises what went wrong in the meantime."""
         while self._jobs and (self._jobs[0][0].done() or sum(n for _, n in self._jobs) > backlog):
-            try:
-                self._jobs.pop(0)[0].result(PATIENCE)
-            except TimeoutError:
-                raise AegisError(f"Suricata read no packets for {PATIENCE} s") from None
+            self._jobs.pop(0)[0].result()
+        if self._engine and not self._jobs:  # a quiet stream has no write that would fail
+            self._engine.check()
 
     def alerts(self) -> Iterator[Alert]:
         """Those written since the last call."""
