@@ -74,6 +74,31 @@ def test_unsafe_keywords_are_refused(file, options):
     assert "refused" in found.rejected[0].reason
 
 
+@pytest.mark.parametrize("opening", ["((", "( ( \t("])
+def test_brackets_that_suricata_skips_hide_no_keyword(file, tmp_path, opening):
+    (outside := tmp_path / "outside").write_text("0" * 32 + "\n")
+    file.write_text(f"alert http any any -> any any {opening}filemd5:{outside}; sid:1;)")
+    (reason,) = aegis_core.rules.check(file)["reason"]
+    assert "reading it is refused" in reason
+
+
+@pytest.mark.parametrize("padding", ["", "x"])
+def test_options_end_where_suricata_ends_them(file, capture, tmp_path, padding):
+    escaped = rule(1, rf'content:"xxx"; metadata:a {padding}\;; gid:5;')
+    file.write_text(f"{escaped}\n{rule(2)[:-1]} options:x;)")
+    (pack,) = run_rules(capture, file, tmp_path / "out")[1].summary["experts"]["signatures"][
+        "packs"
+    ]
+    assert (pack["fired"], pack["rejected"]) == ({"5:1": 10}, 1)
+
+
+def test_datasets_cannot_fill_the_memory(file):
+    sets = (f"dns.query; dataset:isset,d{n},type string,hashsize 65536;" for n in range(260))
+    file.write_text("\n".join(rule(sid, options) for sid, options in enumerate(sets, 1)))
+    (pack,) = aegis_core.rules.check(file).attrs["packs"]
+    assert 64 <= pack["loaded"] <= 256
+
+
 @pytest.mark.parametrize("action", ["reject", "rejectboth", "REJECT"])
 def test_suricata_is_never_told_to_answer(file, action):
     file.write_text(rule(1, action=action))

@@ -14,6 +14,7 @@ from aegis_suricata.rules.variables import widened
 LONGEST_RULE = 8000  # Suricata reads 8 KB a line, and would take the rest for another rule
 
 _SPACE_IN_LIST = re.compile(r"(?<=[,!\[])\s+|\s+(?=[,\]])")
+_OPENING = re.compile(r"^[\s(]+")  # Suricata skips all of this, so an option could hide behind it
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
 _NOT_A_RULE = "not a rule: expected 'action protocol from port -> to port (options;)'"
 
@@ -86,7 +87,7 @@ def split_rule(line: str) -> tuple[Header, str]:
     head, _, rest = line.partition("(")
     if not rest.endswith(")"):
         raise ValueError(_NOT_A_RULE)
-    return _read_header(head), rest[:-1]
+    return _read_header(head), _OPENING.sub("", rest[:-1])
 
 
 def check_length(rule: str) -> None:
@@ -109,15 +110,19 @@ def _is_balanced(word: str) -> bool:
 
 
 def read_options(body: str) -> Options:
+    # idstools may miss the semicolon that follows an escaped one. No rule holds a NUL.
+    body = body.replace("\\;", "\0")
     if not body.rstrip().endswith(";"):
         raise ValueError("its last option must end with ';'")
     try:
-        options = idstools.rule.parse(f"alert ({body})").options
+        return [
+            (option["name"].lower(), (option["value"] or "").replace("\0", "\\;"))
+            for option in idstools.rule.parse(f"alert ({body})").options
+        ]
     except ValueError:
         raise ValueError("sid, gid and rev must be numbers") from None
     except Exception:  # idstools raises whatever it runs into
-        raise ValueError("an option lacks its value or its ';'") from None
-    return [(option["name"].lower(), option["value"] or "") for option in options]
+        raise ValueError("an option is unknown, or lacks its value or its ';'") from None
 
 
 def identify(values: dict[str, str]) -> tuple[Key, int]:

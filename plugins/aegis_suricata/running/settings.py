@@ -24,6 +24,8 @@ _INDUSTRIAL = {"modbus": 502, "dnp3": 20000, "enip": 44818}  # off even there
 _MIME = dict.fromkeys(
     ("decode-mime", "decode-base64", "decode-quoted-printable", "extract-urls"), True
 )
+# Of all datasets, 64 bytes each. Suricata 7 would allow 4 GB; 8 keeps its own 1 GB in socket mode.
+_MOST_BUCKETS = 1 << 22
 _FEW_RULES = 500  # below this, Hyperscan takes longer to compile than it saves
 
 
@@ -86,7 +88,10 @@ def _configuration(folder: Path, chosen: Setup, rule_count: int) -> str:
         "engine-analysis": {"rules": True},
         "decoder": {"teredo": {"enabled": True, "ports": "$TEREDO_PORTS"}},
         "security": {"lua": {"allow-rules": False}},
-        "datasets": {"rules": {"allow-write": False, "allow-absolute-filenames": False}},
+        "datasets": {
+            "rules": {"allow-write": False, "allow-absolute-filenames": False},
+            "limits": {"total-hashsizes": _MOST_BUCKETS},
+        },
         "packet-alert-max": 255,
         "max-pending-packets": 64,
         "mpm-algo": "ac" if rule_count < _FEW_RULES else "auto",
