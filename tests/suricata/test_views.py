@@ -3,6 +3,7 @@
 import pytest
 from scapy.layers.inet import IP, UDP, fragment
 
+from aegis_suricata.running.program import Program
 from support.signatures import run_rules
 from support.traffic import (
     GATEWAY,
@@ -144,6 +145,21 @@ def test_home_net_holds_a_subscriber_with_a_public_address(alerts):
         datagram(b"needle between strangers", "203.0.113.200", "198.51.100.200"),
     ]
     assert sids(alerts(packets, *HOME_RULES)) == [(1, 1), (2, 2)]
+
+
+@pytest.mark.skipif(Program.find().version < "8", reason="Suricata 7 has no such rules")
+def test_home_net_in_a_rule_on_both_request_and_response(alerts):
+    talk = conversation([b"GET /a HTTP/1.1\r\nHost: b\r\n\r\n"])
+    answer = talk[-1] / b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n"
+    last = talk[2].copy()
+    last.seq, last.ack = answer.ack, answer.seq + len(answer["TCP"].payload)
+    both = 'http.uri; content:"/a"; http.stat_code; content:"200";'
+    found = alerts(
+        on_n3([*talk, answer, last]),
+        f"alert http $HOME_NET any => $EXTERNAL_NET any ({both} sid:1;)",
+        f"alert http $EXTERNAL_NET any => $HOME_NET any ({both} sid:2;)",
+    )
+    assert [sid for _, sid in sids(found)] == [1]
 
 
 def test_home_net_takes_the_listed_networks(alerts):

@@ -50,8 +50,10 @@ class Home:
             homes = [(True, False), (False, True)]
 
         ends = [((_address(source), one), (_address(target), other)) for one, other in homes]
-        if header.arrow != "->":
+        if header.arrow == "<>":
             ends += [pair[::-1] for pair in ends]
+        elif header.arrow == "=>" and alert.get("direction") == "to_client":
+            ends = [pair[::-1] for pair in ends]  # it names the client first, whoever sent this
         return any((not left or left(*a)) and (not right or right(*b)) for a, b in ends)
 
     def _is_home(self, text: str, networks: Sequence[IPv4Network | IPv6Network]) -> bool:
