@@ -154,6 +154,13 @@ def test_add_update_and_remove(aegis, capture, server, tmp_path):
     assert list(aegis_core.rules()["name"]) == ["aegis-gtp"]
 
 
+def test_a_rule_that_no_list_can_reach_is_named(aegis, tmp_path):
+    (tmp_path / "a.rules").write_text(rule(1) + rule(2).replace("alert", "rejectboth"))
+    (tmp_path / "disable").write_text("2\n")
+    done = aegis("rules", "add", tmp_path / "a.rules", "--disable", tmp_path / "disable")
+    assert (done.status, "a.rules:2: suricata-update passes over" in done.err) == (0, True)
+
+
 def test_scoring_fetches_nothing(capture, server):
     with pytest.raises(AegisError, match="only 'aegis rules add' fetches"):
         aegis_core.score(capture, rules=server[1])

@@ -6,6 +6,7 @@ keeps its file and line.
 """
 
 import json
+import logging
 import os
 import re
 import subprocess
@@ -39,6 +40,18 @@ def updated(pack: Pack, lists: dict[str, bytes], version: str) -> dict[str, byte
     }
     merged = _run(given, lists, version).split("\n")
     results = {key: unmasked(line) for line in merged if (key := _key(line))}
+
+    passed_over = [
+        f"{pack.place(name)}:{first}"
+        for name, rules in found.items()
+        for first, _, key, line in rules
+        if key not in results and not line.startswith("#")
+    ]
+    if passed_over and any(lists.values()):  # such as rejectboth rules, and all in deleted.rules
+        more = f" and {len(passed_over) - 1:,} more" * (len(passed_over) > 1)
+        logging.getLogger("aegis").warning(
+            "%s: suricata-update passes over this rule%s, so no list applies", passed_over[0], more
+        )
 
     # Of two rules with one sid it keeps one. Both stay as they are, to be reported at each run.
     bodies: dict[Key, set[str]] = {}
