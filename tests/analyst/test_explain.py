@@ -1,5 +1,8 @@
 import json
+import os
 import shutil
+from functools import reduce
+from threading import Event
 
 import pytest
 
@@ -79,8 +82,51 @@ def test_a_capture_that_moved_or_changed_is_named(scene, tmp_path):
         (["--subscriber", "who"], "no IMSI or address"),
         (["--subscriber", "10.9.9.9"], "no packet is known"),
         ([], "give one of"),
+        (["--row", 1], "it is a capture, so give --packet"),
+        (["--row", 1, "--export", "x.pcapng"], "a table's row has none"),
     ],
 )
 def test_what_is_not_there(aegis, result, options, cause):
     done = aegis("explain", result, *options)
     assert (done.status, cause in done.err) == (2, True)
+
+
+def test_a_streams_segments_are_refused(capture, tmp_path_factory):
+    out, stop = tmp_path_factory.mktemp("followed"), Event()
+    (rules := out / "a.rules").write_text('alert udp any any -> any any (content:"x"; sid:1;)')
+    options = {"follow": True, "stop": stop, "announce": lambda _: stop.set()}
+    score(capture.parent, "suricata", rules=rules, output=out, **options)
+    for folder in out, out / "segment-000001":
+        with pytest.raises(AegisError, match="segments cannot be explained"):
+            explain(folder, packet=1)
+
+
+SIGNATURES = "provenance.profile.experts.signatures"
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "cause"),
+    [
+        (f"{SIGNATURES}.program", "/bin/sh", "unknown option"),
+        (f"{SIGNATURES}.use", "os:system", "no expert is named"),
+        (f"{SIGNATURES}.rules", ["pipe"], "a pipe or a device"),
+        ("provenance.rules", ["pipe"], "a pipe or a device"),
+        ("provenance.rules", ["http://127.0.0.1:1/a.rules"], "only 'aegis rules add' fetches"),
+        ("provenance.rules", "text", "provenance.rules: Input should be a valid list"),
+        ("provenance.model", "pipe", "a pipe or a device"),
+        ("provenance.model", "s3://bucket/model", "No such file"),
+        ("provenance.profile.extends", "./other.yaml", "unknown key"),
+        ("incidents", [{"id": 1}], "incidents.0.first: Field required"),
+        ("incidents", [{"id": 1, "first": {"capture": "x", "packet": 1}}], "not among its"),
+    ],
+)
+def test_a_hostile_result_is_refused(aegis, result, tmp_path, monkeypatch, key, value, cause):
+    monkeypatch.chdir(tmp_path)
+    os.mkfifo("pipe")
+    sent = shutil.copytree(result, tmp_path / "sent")
+    summary = json.loads((sent / "summary.json").read_text())
+    *parents, last = key.split(".")
+    reduce(dict.get, parents, summary)[last] = value
+    (sent / "summary.json").write_text(json.dumps(summary))
+    done = aegis("explain", sent, "--incident", 1)
+    assert (done.status, cause in done.err) == (2, True), done.err

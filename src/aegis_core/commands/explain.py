@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from aegis_core.errors import AegisError
-from aegis_core.explaining.exporting import Chosen, export
+from aegis_core.explaining.exporting import check_destination, export
 from aegis_core.explaining.record import Record
 from aegis_core.explaining.rows import explain_row
 from aegis_core.explaining.subscribers import Dossier
@@ -45,23 +45,23 @@ def explain(
     """
     if [packet, incident, subscriber, row].count(None) != 3:
         raise AegisError("give one of --packet, --incident, --subscriber and --row")
+    if export_to and row is not None:
+        raise AegisError("--export writes packets, and a table's row has none")
+    if export_to:
+        check_destination(Path(export_to))
     record = Record(Path(result), capture)
-    told: dict[str, Any] = {}
     if row is not None:
-        return Explanation({**explain_row(record, row), "warnings": record.warnings})
-    if subscriber is not None:
-        dossier = Dossier(subscriber)
-        chosen = _look_for(record, dossier)
-        told = dossier.tell(record.summary["incidents"])
-    else:
-        name = None
-        if incident is not None:
-            told["incident"] = record.incident(incident)
-            name, packet = (told["incident"]["first"][key] for key in ("capture", "packet"))
-        name = name or record.only_capture()
-        assert packet is not None
-        told |= _watch(record, name, packet)
-        chosen = record.frames_of(incident) if incident else {name: pd.Index([packet])}
+        told = explain_row(record, row)
+    elif subscriber is not None:
+        dossier = _look_for(record, subscriber)
+        told, chosen = dossier.tell(record.summary["incidents"]), dossier.frames()
+    elif incident is not None:
+        first = (found := record.incident(incident))["first"]
+        told = {"incident": found, **_watch(record, first["capture"], first["packet"])}
+        chosen = record.frames_of(incident) if export_to else {}
+    elif packet is not None:
+        told = _watch(record, record.only_capture(), packet)
+        chosen = {told["capture"]: pd.Index([packet])}
     if export_to:
         told["exported"] = {"file": export_to, "packets": export(record, chosen, Path(export_to))}
     return Explanation({**told, "warnings": record.warnings})
@@ -80,12 +80,12 @@ def _watch(record: Record, name: str, packet: int) -> dict[str, Any]:
     return {"capture": name, "packet": packet, "verdict": verdict, **seen}
 
 
-def _look_for(record: Record, dossier: Dossier) -> Chosen:
-    plan = record.tunnel_plan(Dossier.NEEDS)
+def _look_for(record: Record, subscriber: str) -> Dossier:
+    dossier, plan = Dossier(subscriber), record.tunnel_plan(Dossier.NEEDS)
     for names in (group for group in record.groups() if record.picked in (None, *group)):
         with TemporaryDirectory(prefix="aegis-") as scratch, closing(record.read(names)) as batches:
             extraction = Extraction(plan, Run.unheard(Path(scratch), plan.wanted))
             for packets in batches:
                 dossier.add(names, packets, extraction.extract(packets))
                 extraction.closed()
-    return dossier.frames()
+    return dossier

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from aegis_core.errors import AegisError
+from aegis_core.errors import AegisError, naming
 from aegis_core.explaining.record import Record
 from aegis_core.output.pcapng import PcapngWriter
 from aegis_core.output.staging import staged_file
@@ -15,9 +15,13 @@ from aegis_core.output.staging import staged_file
 Chosen = Mapping[str, "pd.Index[int]"]  # frame numbers, by capture
 
 
+def check_destination(path: Path) -> None:
+    with naming(path):
+        if path.exists() and not (path.is_file() and PcapngWriter.wrote(path)):
+            raise AegisError(f"{path}: Aegis did not write this file; choose another name")
+
+
 def export(record: Record, chosen: Chosen, path: Path) -> int:
-    if path.exists() and not PcapngWriter.wrote(path):
-        raise AegisError(f"{path}: Aegis did not write this file; choose another name")
     evidence = {each["id"]: each["evidence"] for each in record.summary["incidents"]}
     with staged_file(path) as draft, draft.open("wb") as file:
         writer = PcapngWriter(file)

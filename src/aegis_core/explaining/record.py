@@ -1,6 +1,5 @@
 """A stored result, and the inputs that it was made from."""
 
-import json
 import os
 from collections.abc import Generator, Sequence
 from contextlib import closing
@@ -13,8 +12,9 @@ import pyarrow.parquet as pq
 
 from aegis_core.capture import Capture, Packets, decode
 from aegis_core.capture.source import STANDARD_INPUT
-from aegis_core.errors import AegisError, blaming, naming, nearest
-from aegis_core.output.results import FORMAT, VERDICTS
+from aegis_core.errors import AegisError, blaming, nearest
+from aegis_core.explaining.stored import plain_file, read_summary
+from aegis_core.output.results import VERDICTS
 from aegis_core.output.staging import SUMMARY
 from aegis_core.output.summary import describe_experts
 from aegis_core.pipeline.job import Job
@@ -23,24 +23,23 @@ from aegis_core.profile.columns import ColumnPlan
 from aegis_core.profile.ensemble import Ensemble
 from aegis_core.profile.loading import Draft
 
+_SHOWN = ["label", "confidence", "decided_by", "incident"]
+
 
 class Record:
     def __init__(self, folder: Path, capture: str | Path | None) -> None:
         self.folder, self.warnings = folder, list[str]()
-        with naming(folder / SUMMARY):
-            text = (folder / SUMMARY).read_bytes()
-        try:
-            self.summary: dict[str, Any] = json.loads(text)
-            if (stated := self.summary["format"]) != FORMAT:
-                raise AegisError(f"{folder}: result format {stated} needs a newer Aegis")
-            self._how = self.summary["provenance"]
-            self.inputs = {each["name"]: each for each in self.summary["captures"]}
-            self._paths = {name: Path(self._how["folder"], name) for name in self.inputs}
-        except (ValueError, LookupError, TypeError):
-            raise AegisError(f"{folder}: not a result of `aegis score`") from None
-        if self._how["pseudonyms"]:
-            raise AegisError(f"{folder}: it is pseudonymous, and an explanation would not be")
+        self.summary = read_summary(folder)
+        self._how = self.summary["provenance"]
+        self.inputs = {each["name"]: each for each in self.summary["captures"]}
+        self._paths = {name: Path(self._how["folder"], name) for name in self.inputs}
         self.picked = self._pick(str(capture)) if capture else None
+
+    @property
+    def model(self) -> str | Path | None:
+        if not (given := self._how["model"] or self._how["profile"].get("model")):
+            return None
+        return path if (path := Path(self._how["folder"], given)).exists() else str(given)
 
     def groups(self) -> list[list[str]]:
         """The captures that were scored together."""
@@ -59,17 +58,23 @@ class Record:
 
     def verdicts(self, **conditions: object) -> pd.DataFrame:
         filters = [(key, "==", value) for key, value in conditions.items()]
-        path = self.folder / VERDICTS
+        path = plain_file(self.folder / VERDICTS)
         with blaming(str(path)), pa.OSFile(os.fsencode(path)) as file:
-            found: pd.DataFrame = pq.read_table(file, filters=filters).to_pandas()
+            table = pq.read_table(file, columns=["capture", "packet", *_SHOWN], filters=filters)
+            found: pd.DataFrame = table.to_pandas(ignore_metadata=True)
         return found
 
     def verdict(self, name: str, number: int, key: str = "packet") -> dict[Any, Any]:
         """Empty for a packet that is not its flow's first."""
-        if not 0 < number <= (count := self.inputs[name].get(f"{key}s", 0)):
+        if name not in self.inputs:
+            raise AegisError(f"{self.folder / SUMMARY}: '{name}' is not among its captures")
+        if ("rows" in self.inputs[name]) != (key == "row"):
+            kind = "a capture, so give --packet" if key == "row" else "a table, so give --row"
+            raise AegisError(f"{name}: it is {kind}")
+        if not 0 < number <= (count := self.inputs[name][f"{key}s"]):
             raise AegisError(f"{name}: there is no {key} {number} among its {count:,}")
         found = self.verdicts(capture=name, **{key: number}).astype({"incident": "Int64"})
-        shown = found[["label", "confidence", "decided_by", "incident"]].astype(object)
+        shown = found[_SHOWN].astype(object)
         return next(iter(shown.where(shown.notna(), None).to_dict("records")), {})
 
     def frames_of(self, incident: int) -> dict[str, "pd.Index[int]"]:

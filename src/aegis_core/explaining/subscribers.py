@@ -13,6 +13,7 @@ from aegis_core.incidents.parties import CONTEXT
 from aegis_core.incidents.telling import timestamp
 from aegis_core.plugin.contracts import Columns
 from aegis_core.report.roster import Roster
+from aegis_core.streaming.register import overlap
 
 _MOST_LISTED = 1000
 
@@ -79,5 +80,4 @@ class Dossier:
 
 
 def _held(session: dict[str, Any], incident: dict[str, Any], addresses: set[Any]) -> bool:
-    starts, ends = ([each[key] or "" for each in (session, incident)] for key in ("start", "end"))
-    return session["subscriber"] in addresses - {None} and max(starts) <= min(ends)
+    return session["subscriber"] in addresses - {None} and overlap(session, incident)

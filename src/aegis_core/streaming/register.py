@@ -109,8 +109,13 @@ class Register:
         return ids
 
 
-def _same(one: Told, other: Told, party: str) -> bool:
+def overlap(one: Told, other: Told) -> bool:
+    """In time, by their `start` and `end`."""
     starts, ends = ([each[key] or "" for each in (one, other)] for key in ("start", "end"))
+    return bool(max(starts) <= min(ends))
+
+
+def _same(one: Told, other: Told, party: str) -> bool:
     crowd = None in (one["source"], other["source"])
     agree = one["source"] is not None if party == "source" else crowd
-    return agree and max(starts) <= min(ends)
+    return agree and overlap(one, other)
