@@ -4,11 +4,14 @@ Whatever a worker was doing when it died is done again by another.
 """
 
 import atexit
+import warnings
 from collections import Counter
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
+from queue import Empty, SimpleQueue
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from aegis_core.errors import AegisError
@@ -49,14 +52,18 @@ class Workers:
         if self.cluster:
             yield from self._on_cluster(self.cluster, work, shared, cells)
         elif self.jobs > 1:
-            yield from self._here(work, shared, cells)
+            # A worker that is killed cannot clear up after itself.
+            with TemporaryDirectory(prefix="aegis-", ignore_cleanup_errors=True) as scratch:
+                yield from self._here(work, shared, cells, scratch)
         else:
             yield from enumerate(work(*shared, **cell) for cell in cells)
 
-    def _here(self, work: Work, shared: Sequence[Any], cells: Cells) -> Results:
+    def _here(self, work: Work, shared: Sequence[Any], cells: Cells, scratch: str) -> Results:
         # Unlike the standard library's pools, loky needs no guard in the caller's script.
         from joblib.externals import loky
 
+        # It replaces a worker that has grown by 300 MB, which costs only time, and warns of a leak.
+        warnings.filterwarnings("ignore", "A worker stopped while", module=loky.__name__)
         waiting, deaths = list(range(len(cells))), Counter[int]()
         limits = dict.fromkeys(_THREAD_LIMITS, str(max(1, loky.cpu_count() // self.jobs)))
         while waiting:
@@ -64,7 +71,7 @@ class Workers:
                 min(self.jobs, len(waiting)),
                 initializer=_begin,
                 initargs=(shared, self.tidy),
-                env=limits,
+                env={**limits, "TMPDIR": scratch},
             )
             running: dict[Any, int] = {}
             try:
@@ -100,29 +107,50 @@ class Workers:
         except (OSError, ValueError) as error:
             raise AegisError(f"--cluster {address}: {error}") from None
         with client:
-            try:
-                client.wait_for_workers(1, PATIENCE)
-            except TimeoutError:
-                raise AegisError(f"--cluster {address}: the scheduler has no workers") from None
             # A task, and not scattered data, which would be lost with the worker that held it.
             common = client.submit(_Parcel(shared).open, pure=False)
-            positions = {
-                client.submit(_Parcel((work, cell)).call, common, pure=False): position
-                for position, cell in enumerate(cells)
-            }
+            rounds = [list(range(len(cells)))]
             try:
-                for done in distributed.as_completed(positions, loop=client.loop):
-                    position = positions.pop(done)
-                    try:
-                        result = done.result()
-                    except distributed.KilledWorker:
-                        result = self.if_lost(position)
-                    except distributed.client.FutureCancelledError as error:
-                        raise AegisError(f"--cluster {address}: {error}") from None
-                    yield position, result
+                while rounds:
+                    positions = {
+                        client.submit(_Parcel((work, cells[each])).call, common, pure=False): each
+                        for each in rounds.pop(0)
+                    }
+                    alone = len(positions) == 1
+                    for done in _as_completed(client, positions, address):
+                        position = positions.pop(done)
+                        try:
+                            result = done.result()
+                        except distributed.KilledWorker:
+                            if not alone:  # Dask also blames the tasks that waited behind a killer
+                                rounds.append([position])
+                                continue
+                            result = self.if_lost(position)
+                        except distributed.client.FutureCancelledError as error:
+                            raise AegisError(f"--cluster {address}: {error}") from None
+                        yield position, result
             finally:
                 with suppress(OSError, RuntimeError):  # the scheduler may be what failed
                     client.run(self.tidy, on_error="ignore")
+
+
+def _as_completed(client: Any, futures: Collection[Any], address: str) -> Iterator[Any]:
+    """Dask's own would wait for ever on a scheduler with no workers."""
+    finished, count = SimpleQueue[Any](), len(futures)
+    for future in futures:
+        future.add_done_callback(finished.put)
+    while count:
+        try:
+            yield finished.get(timeout=PATIENCE / 10)
+            count -= 1
+        except Empty:
+            try:
+                if not client.nthreads():
+                    client.wait_for_workers(1, PATIENCE)
+            except TimeoutError:
+                raise AegisError(f"--cluster {address}: the scheduler has no workers") from None
+            except (OSError, RuntimeError) as error:
+                raise AegisError(f"--cluster {address}: {error}") from None
 
 
 @dataclass
@@ -140,12 +168,8 @@ class _Parcel:
 
 
 def _begin(shared: Sequence[Any], tidy: Callable[[], object]) -> None:
-    from joblib.externals.loky import process_executor
-
     global _shared
     _shared = shared
-    # Loky takes growth of 300 MB for a leak, and replaces the worker, whose rules must then reload.
-    process_executor._MAX_MEMORY_LEAK_SIZE = 1 << 40
     atexit.register(tidy)
 
 

@@ -3,11 +3,16 @@
 import json
 import os
 import shutil
+import tempfile
+import time
+from contextlib import closing
 
+import dask
 import pytest
 from distributed import Client, LocalCluster
 
-from aegis_core import PartlyScored, score
+from aegis_core import AegisError, PartlyScored, score
+from aegis_core.workers import Workers
 
 
 @pytest.fixture(scope="module")
@@ -68,3 +73,48 @@ def test_a_cluster_gives_the_same_though_a_worker_is_killed(captures, plain, tmp
         )
     assert len(alive) == 1
     assert found == plain
+
+
+def test_an_interrupted_worker_leaves_no_temporary_file(tmp_path, monkeypatch):
+    def work(lasts):
+        tempfile.mkdtemp()
+        (tmp_path / str(lasts)).touch()
+        while lasts or not (tmp_path / "True").exists():
+            time.sleep(0.01)
+
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    with closing(Workers(jobs=2)(work, (), [{"lasts": True}, {"lasts": False}])) as results:
+        next(results)
+    assert not list(scratch.iterdir())
+
+
+ONE_WORKER = {"n_workers": 1, "threads_per_worker": 1, "dashboard_address": None}
+
+
+def test_a_task_that_waited_behind_a_killer_is_not_blamed():
+    def work(kills):
+        time.sleep(0.2)
+        return os._exit(1) if kills else "done"
+
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        LocalCluster(host="127.0.0.1", **ONE_WORKER) as cluster,
+    ):
+        workers = Workers(cluster=cluster.scheduler_address, if_lost=lambda _: "lost")
+        found = dict(workers(work, (), [{"kills": not n} for n in range(3)]))
+    assert found == {0: "lost", 1: "done", 2: "done"}
+
+
+def test_a_cluster_that_loses_every_worker_is_not_waited_on(monkeypatch):
+    monkeypatch.setattr("aegis_core.workers.PATIENCE", 0.5)
+    with LocalCluster(host="127.0.0.1", processes=False, protocol="tcp", **ONE_WORKER) as cluster:
+        cells = [{"seconds": 0.3}] * 100
+        results = Workers(cluster=cluster.scheduler_address)(
+            lambda seconds: time.sleep(seconds), (), cells
+        )
+        next(results)
+        cluster.scale(0)
+        with pytest.raises(AegisError, match="has no workers"):
+            list(results)
