@@ -4,6 +4,9 @@ Whatever a worker was doing when it died is done again by another.
 """
 
 import atexit
+import os
+import shutil
+import time
 import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
@@ -12,6 +15,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from tempfile import TemporaryDirectory
+from threading import Thread
 from typing import Any
 
 from aegis_core.errors import AegisError
@@ -70,7 +74,7 @@ class Workers:
             pool = loky.ProcessPoolExecutor(
                 min(self.jobs, len(waiting)),
                 initializer=_begin,
-                initargs=(shared, self.tidy),
+                initargs=(shared, self.tidy, os.getpid(), scratch),
                 env={**limits, "TMPDIR": scratch},
             )
             running: dict[Any, int] = {}
@@ -167,10 +171,19 @@ class _Parcel:
         return work(*shared, **cell)
 
 
-def _begin(shared: Sequence[Any], tidy: Callable[[], object]) -> None:
+def _begin(shared: Sequence[Any], tidy: Callable[[], object], parent: int, scratch: str) -> None:
     global _shared
     _shared = shared
     atexit.register(tidy)
+    Thread(target=_end_with, args=(parent, scratch), daemon=True).start()
+
+
+def _end_with(parent: int, scratch: str) -> None:
+    """Loky's workers would wait for ever on a parent that was killed."""
+    while os.getppid() == parent:
+        time.sleep(1)
+    shutil.rmtree(scratch, ignore_errors=True)
+    os._exit(1)
 
 
 def _call_here(work: Work, cell: Mapping[str, Any]) -> Any:

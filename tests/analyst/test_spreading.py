@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
 import tempfile
 import time
 from contextlib import closing
@@ -88,6 +90,16 @@ def test_an_interrupted_worker_leaves_no_temporary_file(tmp_path, monkeypatch):
     with closing(Workers(jobs=2)(work, (), [{"lasts": True}, {"lasts": False}])) as results:
         next(results)
     assert not list(scratch.iterdir())
+
+
+def test_workers_end_with_a_parent_that_is_killed():
+    script = (
+        "import os; from aegis_core.workers import Workers\n"
+        "for _ in Workers(jobs=2)(os.getpid, (), [{}]): os.kill(os.getpid(), 9)"
+    )
+    # It returns once no process holds the pipe.
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    assert done.returncode == -9
 
 
 ONE_WORKER = {"n_workers": 1, "threads_per_worker": 1, "dashboard_address": None}
