@@ -82,6 +82,7 @@ def test_a_capture_that_moved_or_changed_is_named(scene, tmp_path):
         (["--subscriber", "who"], "no IMSI or address"),
         (["--subscriber", "10.9.9.9"], "no packet is known"),
         ([], "give one of"),
+        (["--packet", 1, "--capture", "misspelt.pcap"], "not one of the inputs"),
         (["--row", 1], "it is a capture, so give --packet"),
         (["--row", 1, "--export", "x.pcapng"], "a table's row has none"),
     ],

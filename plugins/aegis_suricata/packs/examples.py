@@ -28,9 +28,7 @@ def test(given: str | Path) -> pd.DataFrame:
         for name, example in named.items()
     ]
     if not 0 < len(cases) <= _MOST_EXAMPLES:
-        raise AegisError(
-            f"{pack.origin}: give 1 to {_MOST_EXAMPLES:,} 'examples' in its {MANIFEST}"
-        )
+        raise AegisError(f"{given}: give 1 to {_MOST_EXAMPLES:,} 'examples' in its {MANIFEST}")
     with TemporaryDirectory(prefix="aegis-") as scratch:
         captures = [Path(scratch, f"{number}.pcap") for number in range(len(cases))]
         size = 0

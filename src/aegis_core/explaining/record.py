@@ -127,8 +127,9 @@ class Record:
     def _pick(self, given: str) -> str:
         """By its name in the result; or, for a file that has moved, by its last part."""
         alike = [name for name in self.inputs if Path(name).name == Path(given).name]
-        names = [given] if given in self.inputs else alike or list(self.inputs)
-        if len(names) > 1:
+        moved = list(self.inputs) if Path(given).is_file() else []
+        names = [given] if given in self.inputs else alike or moved
+        if len(names) != 1:
             raise AegisError(f"{given}: not one of the inputs; {nearest(given, self.inputs)}")
         if Path(given).is_file():
             self._paths[names[0]] = Path(given)
