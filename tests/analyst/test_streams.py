@@ -16,8 +16,10 @@ from aegis_core.capture import Capture, decode
 from aegis_core.profile.ensemble import build_ensemble
 from aegis_core.profile.loading import read_profile
 from aegis_core.streaming import session
+from aegis_core.streaming.following import Follower
 from aegis_core.streaming.register import Register
 from support.scene import Scene
+from support.traffic import datagram, pcap
 from workshop.taps import read_frames, write_frames
 
 PATIENCE = 90
@@ -163,6 +165,51 @@ def test_a_killed_follower_loses_and_doubles_nothing(hour, tmp_path):
     assert list(verdicts["label"]) == list(whole.verdicts["label"])
     logged = [json.loads(line)["aegis"] for s in segments for line in (s / "eve.json").open()]
     assert facts(each for each in logged if each.get("state") == "closed") == facts(closed)
+
+
+def part(second, packets=3):
+    return pcap([bytes(datagram(bytes(1400)))] * packets, 101, times=[second * 10**9] * packets)
+
+
+@pytest.mark.parametrize(
+    ("after", "name", "content", "cause"),
+    [
+        (4, "a", part(0, 4), "its end was not read"),
+        (4, "b", part(9), "its end was not read"),
+        (1, "c", part(9), "before it could be read"),
+    ],
+    ids=["two-writers", "overwritten-while-read", "overwritten-before"],
+)
+def test_packets_that_a_follower_misses_are_named(tmp_path, after, name, content, cause):
+    for second, packets in enumerate([3, 300, 3]):
+        (tmp_path / "abc"[second]).write_bytes(part(second, packets))
+    (tmp_path / "z").write_bytes(part(20))
+    follower = Follower(str(tmp_path), threading.Event(), set())
+    for count, _ in enumerate(follower.read(1), 1):
+        if count == after:
+            (tmp_path / name).write_bytes(content)
+        if follower.names[-1].endswith("z"):
+            break
+    (failure,) = follower.failed
+    assert (failure["name"], cause in failure["error"]) == (str(tmp_path / name), True)
+
+
+def test_a_stream_holds_its_folder_and_tells_of_a_cut_file(scene, capture, tmp_path):
+    (ring := tmp_path / "ring").mkdir()
+    (ring / "cut").write_bytes(part(-1000)[:-9])
+    (ring / "whole").write_bytes(scene.path.read_bytes())
+    stop, out = threading.Event(), tmp_path / "out"
+
+    def meanwhile(_):
+        if not stop.is_set():
+            stop.set()
+            with pytest.raises(AegisError, match="another run is writing"):
+                score("-", "native", announce=print, output=out)
+            score(capture, "native", output=out)  # its files are others, so it need not wait
+
+    summary = score(ring, "native", follow=True, output=out, announce=meanwhile, stop=stop).summary
+    assert ["cut: the file is cut short" in line for line in summary["warnings"]] == [True]
+    assert not list(out.glob(".*"))
 
 
 def test_days_of_traffic_leave_nothing_behind(tmp_path, monkeypatch):

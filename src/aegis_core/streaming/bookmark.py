@@ -3,9 +3,6 @@
 Tunnel state is rebuilt by reading the latest files again, with their outputs held back.
 """
 
-import fcntl
-import os
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Literal, Self
 
@@ -35,15 +32,9 @@ class Bookmark(BaseModel):
     replay_from: str = ""
 
     @classmethod
-    def take_up(cls, folder: Path, segment: Path | None, stack: ExitStack) -> Self | None:
-        """The later of the two. The folder is held against other followers until `stack` closes."""
+    def take_up(cls, folder: Path, segment: Path | None) -> Self | None:
+        """The later of the two."""
         with naming(folder):
-            folder.mkdir(parents=True, exist_ok=True)
-            stack.callback(os.close, lock := os.open(folder, os.O_RDONLY))
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise AegisError(f"{folder}: another run is writing there") from None
             paths = [each / BOOKMARK for each in (folder, segment) if each]
             found = [cls._read(path) for path in paths if path.exists()]
         return max(found, key=lambda each: each.segment, default=None)

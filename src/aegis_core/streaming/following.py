@@ -19,6 +19,14 @@ from aegis_core.streaming.sources import LiveSource
 _POLL = 0.25
 _SMALLEST = 64  # bytes; a shorter file may have only begun its header
 
+_GONE = "it was overwritten or removed before it could be read"
+_PARTLY = (
+    "its end was not read: it was overwritten too soon, or grew after another file had begun. "
+    "A folder may have only one growing file"
+)
+
+_Listing = dict[Path, tuple[tuple[int, int], str | None]]  # size and time; identity
+
 
 class Follower(Capture):
     """A file is known by its first packet: a ring reuses names, and archiving changes them."""
@@ -32,7 +40,8 @@ class Follower(Capture):
         self.identities: list[str] = []
         self.failed: list[dict[str, str]] = []
         self._stop, self._taken = stop, finished
-        self._known: dict[Path, tuple[tuple[int, int], str | None]] = {}
+        self._known: _Listing = {}
+        self._read: dict[tuple[Path, str | None], int] = {}  # bytes, of files that are left behind
 
     @property
     def present(self) -> set[str | None]:
@@ -55,18 +64,29 @@ class Follower(Capture):
                 for data, frames in file.read(batch_size, most_bytes):
                     frames["capture"] = len(self.files) - 1
                     yield data, frames
+                self._read[path, identity] = file.position
             except AegisError as error:
                 self._fail(path, error)
 
     def _waiting(self) -> list[tuple[str, Path]]:
-        known = {}
+        known: _Listing = {}
         for path in Path(self.name).iterdir():
             with suppress(FileNotFoundError):  # rotated away just now
                 stamp = (status := path.stat()).st_size, status.st_mtime_ns
                 old, identity = self._known.get(path, (None, None))
                 known[path] = stamp, identity if old == stamp else self._identify(path, stamp[0])
+        self._name_losses(known)
         self._known = known
         return [(i, path) for path, (_, i) in known.items() if i and i not in self._taken]
+
+    def _name_losses(self, known: _Listing) -> None:
+        reachable = {None, *(identity for _, identity in known.values())}
+        for path, ((size, _), identity) in [*self._known.items(), *known.items()]:
+            if identity not in reachable and identity not in self._taken:
+                self._fail(path, f"{path}: {_GONE}")
+            elif size > self._read.get((path, identity), size):
+                self._fail(path, f"{path}: {_PARTLY}")
+        self._read = {key: size for key, size in self._read.items() if key[1] in reachable}
 
     def _identify(self, path: Path, size: int) -> str | None:
         """Identities sort by time. None for a file with no packet yet."""
@@ -79,7 +99,7 @@ class Follower(Capture):
                 self._fail(path, error)
         return None
 
-    def _fail(self, path: Path, error: AegisError) -> None:
+    def _fail(self, path: Path, error: AegisError | str) -> None:
         if (failure := {"name": str(path), "error": str(error)}) not in self.failed:
             self.failed.append(failure)
             logging.getLogger("aegis").warning("%s", error)

@@ -30,6 +30,7 @@ from aegis_core.pipeline.spool import Spool
 from aegis_core.pipeline.tally import Account, Tally
 from aegis_core.streaming.bookmark import BOOKMARK, Bookmark, Place
 from aegis_core.streaming.following import Follower
+from aegis_core.streaming.holding import hold
 from aegis_core.streaming.register import Register
 from aegis_core.streaming.session import LiveSession
 from aegis_core.streaming.sources import TICK, LiveSource
@@ -84,12 +85,13 @@ class Watch:
         self._spool = stack.enter_context(closing(Spool()))
         self._segment, self._whole, self._warnings = _Segment(), Tally(), list[str]()
         self._closed: deque[dict[str, Any]] = deque(maxlen=_MOST_SUMMED_UP)
-        segments = sorted(self.output.glob("segment-" + "[0-9]" * 6)) if self.output else []
-        mark = None
+        mark, segments = None, []
+        if self.output:
+            check_folder(self.output, () if follow else self.names)
+            hold(self.output, stack)
+            segments = sorted(self.output.glob("segment-" + "[0-9]" * 6))
         if self.output and follow and Path(name).is_dir():
-            mark = Bookmark.take_up(self.output, segments[-1] if segments else None, stack)
-        elif self.output:
-            check_folder(self.output, self.names)
+            mark = Bookmark.take_up(self.output, segments[-1] if segments else None)
         if mark:
             self._warnings.append(_RESUMED)
             logging.getLogger("aegis").warning(_RESUMED)
@@ -182,8 +184,8 @@ class Watch:
     def _end(self, source: Capture) -> Summary:
         files = self._follower.files if self._follower else [source]
         whole = self._account(self._whole, list(map(describe_input, files)), list(self._closed))
-        if not self.stop.is_set():  # stopping cuts a packet short as a matter of course
-            whole.warnings += Reading(files).warnings(files)
+        # Stopping cuts a packet short as a matter of course.
+        whole.warnings += Reading(files).warnings(files[:-1] if self.stop.is_set() else files)
         if self.output and not (self._follower or self.written):
             return self._write(self.output, whole)  # a short pipe gives what a file would
         self._rotate()
