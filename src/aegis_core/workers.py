@@ -66,7 +66,7 @@ class Workers:
         # Unlike the standard library's pools, loky needs no guard in the caller's script.
         from joblib.externals import loky
 
-        # It replaces a worker that has grown by 300 MB, which costs only time, and warns of a leak.
+        # Loky replaces a worker that has grown by 300 MB, which only costs time, and cries leak.
         warnings.filterwarnings("ignore", "A worker stopped while", module=loky.__name__)
         waiting, deaths = list(range(len(cells))), Counter[int]()
         limits = dict.fromkeys(_THREAD_LIMITS, str(max(1, loky.cpu_count() // self.jobs)))
@@ -110,7 +110,8 @@ class Workers:
             client = distributed.Client(address, timeout=PATIENCE, set_as_default=False)
         except (OSError, ValueError) as error:
             raise AegisError(f"--cluster {address}: {error}") from None
-        with client:
+        # Dask logs a traceback for failures that it also raises.
+        with distributed.utils.silence_logging_cmgr("critical"), client:
             # A task, and not scattered data, which would be lost with the worker that held it.
             common = client.submit(_Parcel(shared).open, pure=False)
             rounds = [list(range(len(cells)))]
