@@ -214,7 +214,8 @@ def test_a_stream_holds_its_folder_and_tells_of_a_cut_file(scene, capture, tmp_p
 
 def test_days_of_traffic_leave_nothing_behind(tmp_path, monkeypatch):
     monkeypatch.setattr(session, "_LAG", 0)
-    monkeypatch.setattr("aegis_core.pipeline.spool._SMALLEST_REEL", 1 << 16)
+    monkeypatch.setattr("aegis_core.pipeline.spool._IN_MEMORY", 0)
+    monkeypatch.setattr("aegis_core.pipeline.spool._SMALLEST_REEL", 1 << 13)
     scene = Scene(tmp_path / "days.pcap")
     s = scene.attach()
     scene.talk(s, 1, 2 * 86400, rate=0.05)
@@ -228,5 +229,6 @@ def test_days_of_traffic_leave_nothing_behind(tmp_path, monkeypatch):
             list(live.review(0, register))
             held.append((live._spool.size, len(live._batches), len(live._court.docket.cases())))
     early, late = np.max(held[:20], axis=0), np.max(held[20:], axis=0)
+    assert early.all()
     assert (late <= 2 * early).all()
     assert [each["state"] for each in register.news].count("closed") >= 23

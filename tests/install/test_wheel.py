@@ -14,10 +14,14 @@ from support.places import ROOT
 
 
 def run(*command, **options):
+    return finished(*command, **options).stdout
+
+
+def finished(*command, **options):
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     done = subprocess.run(command, env=environment, capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stderr
-    return done.stdout
+    return done
 
 
 def dependencies(root: Distribution) -> list[Distribution]:
@@ -34,7 +38,6 @@ def dependencies(root: Distribution) -> list[Distribution]:
 
 
 def test_the_installed_wheel_scores(attacked, tmp_path, monkeypatch):
-    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "compiled"))
     run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, ROOT)
     (wheel,) = tmp_path.glob("*.whl")
     venv = tmp_path / "venv"
@@ -51,7 +54,23 @@ def test_the_installed_wheel_scores(attacked, tmp_path, monkeypatch):
 
     where = run(venv / "bin/python", "-c", "import aegis_core; print(aegis_core)", cwd=tmp_path)
     assert str(site) in where
-    summary = json.loads(run(venv / "bin/aegis", "score", attacked, "--json", cwd=tmp_path))
+
+    # An account with no home compiles once, and writes nothing where Aegis is installed.
+    homeless = {"HOME": "/proc/none", "TMPDIR": str(tmp_path), "PYTHONDONTWRITEBYTECODE": "1"}
+    for name in ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    installed = sorted(site.glob("aegis_*/**/*"))
+    with monkeypatch.context() as patch:
+        for name, value in homeless.items():
+            patch.setenv(name, value)
+        first, second = (
+            finished(venv / "bin/aegis", "score", attacked, "--json", cwd=tmp_path) for _ in "12"
+        )
+    assert ("Compiling" in first.stderr, "Compiling" in second.stderr) == (True, False)
+    assert sorted(site.glob("aegis_*/**/*")) == installed
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(next(tmp_path.glob("aegis-cache-*"))))
+
+    summary = json.loads(second.stdout)
     assert all(expert["ran"] for expert in summary["experts"].values())
     assert summary["experts"]["signatures"]["alerts"]
     assert summary["model"]["name"]

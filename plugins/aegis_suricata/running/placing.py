@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from aegis_core.capture import to_words
 from aegis_core.capture.records import ESP, GRE, ICMP, ICMPV6, LAYER, SCTP, TCP, UDP
-from aegis_core.kernels import Records
+from aegis_core.kernels import SALT, Records
 from aegis_suricata.running.trail import Trail
 from aegis_suricata.running.views import TRAIL, name_flows
 
@@ -66,7 +66,8 @@ def flows_of(alerts: list[Alert], tagged: bool = True) -> Records:
         for alert in alerts
     ]
     flows = np.zeros(len(alerts), TRAIL)
-    name_flows(layers, np.array([a.get("vlan", [0])[0] if tagged else 0 for a in alerts]), flows)
+    tags = np.array([alert.get("vlan", [0])[0] if tagged else 0 for alert in alerts])
+    name_flows(SALT, layers, tags, flows)
     flows["time"] = [microseconds(a.get("flow", {}).get("start", a["timestamp"])) for a in alerts]
     return flows
 

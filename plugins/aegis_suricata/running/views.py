@@ -15,7 +15,18 @@ from numpy.typing import NDArray
 
 from aegis_core.capture import SECOND, Packets, flow_key, flow_side
 from aegis_core.capture.records import GTP_U_PORT, NO_TIME, UDP
-from aegis_core.kernels import Bytes, Record, Records, copy, inline, kernel, mix, put16, put32le
+from aegis_core.kernels import (
+    SALT,
+    Bytes,
+    Record,
+    Records,
+    copy,
+    inline,
+    kernel,
+    mix,
+    put16,
+    put32le,
+)
 from aegis_suricata.running.sieve import Sieve, passes
 
 MAIN, CARRIER = range(2)
@@ -44,7 +55,7 @@ def write_stream(
     count, size = _choose(stream, sieve, packets.data, packets.outer, packets.inner, chosen)
     out, trail = np.frombuffer(pa.allocate_buffer(size), np.uint8), np.empty(count, TRAIL)
     networks = rows["network"].to_numpy(copy=True)
-    _write(chosen, shift, packets.data, *layers, networks, out, trail)
+    _write(chosen, SALT, shift, packets.data, *layers, networks, out, trail)
     for name in ("uplink", "downlink", "signalled"):
         trail[name] = rows[name].to_numpy()[trail["row"]]
     trail["row"] += packets.first_row
@@ -52,17 +63,15 @@ def write_stream(
 
 
 @inline
-def _tagged_flow(layer: Record, tag: int) -> int:
-    return mix(flow_key(0, layer), tag)
+def _tagged_flow(salt: int, layer: Record, tag: int) -> int:
+    return mix(flow_key(salt, layer), tag)
 
 
 @kernel
-def name_flows(layers: Records, tags: NDArray[np.int64], trail: Records) -> None:
+def name_flows(salt: int, layers: Records, tags: NDArray[np.int64], trail: Records) -> None:
     for row in range(len(layers)):
-        trail[row].flow, trail[row].side = (
-            _tagged_flow(layers[row], tags[row]),
-            flow_side(layers[row]),
-        )
+        trail[row].flow = _tagged_flow(salt, layers[row], tags[row])
+        trail[row].side = flow_side(layers[row])
 
 
 @kernel
@@ -95,6 +104,7 @@ def _choose(
 @kernel
 def _write(
     chosen: NDArray[np.int32],
+    salt: int,
     shift: int,
     data: Bytes,
     frames: Records,
@@ -109,16 +119,15 @@ def _write(
         row = chosen[count] >> 1
         time = (frames[row].clock if frames[row].time == NO_TIME else frames[row].time) // 1000
         time = max(0, min(time + shift, LAST_TIME))
-        if chosen[count] & 1:
-            at = _append(data, inners[row], 1 + networks[row], row, time, out, at, trail[count])
-        else:
-            at = _append(data, outers[row], 0, row, time, out, at, trail[count])
+        layer, tag = (inners[row], 1 + networks[row]) if chosen[count] & 1 else (outers[row], 0)
+        at = _append(data, layer, tag, time, out, at)
+        step = trail[count]
+        step.row, step.time, step.inner, step.side = row, time, tag != 0, flow_side(layer)
+        step.flow = _tagged_flow(salt, layer, tag) if layer.completes or not layer.fragment else 0
 
 
 @inline
-def _append(
-    data: Bytes, layer: Record, tag: int, row: int, time: int, out: Bytes, at: int, step: Record
-) -> int:
+def _append(data: Bytes, layer: Record, tag: int, time: int, out: Bytes, at: int) -> int:
     link = 18 if tag else 14
     size = min(layer.stop - layer.start, _LONGEST)
     put32le(out, at, time // (SECOND // 1000))
@@ -131,6 +140,4 @@ def _append(
     put16(out, at + 14, tag)
     put16(out, at + link - 2, 0x0800 if layer.version == 4 else 0x86DD)
     copy(data, layer.start, size, out, at + link)
-    step.row, step.time, step.inner, step.side = row, time, tag != 0, flow_side(layer)
-    step.flow = _tagged_flow(layer, tag) if layer.completes or not layer.fragment else 0
     return int(at + link + size)

@@ -1,6 +1,5 @@
 """`aegis explain`."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
@@ -8,8 +7,8 @@ import typer
 from typer import Argument, Option
 
 import aegis_core
-from aegis_core.cli.messages import activity, complain
-from aegis_core.cli.options import Json, Quiet, is_quiet
+from aegis_core.cli.messages import activity, tell
+from aegis_core.cli.options import Json, Quiet
 
 app = typer.Typer()
 
@@ -48,9 +47,4 @@ def explain(
             capture=capture,
             export_to=export,
         ).summary
-    for warning in told["warnings"]:
-        complain("warning", warning)
-    if as_json:
-        print(json.dumps(told, indent=1))
-    elif not is_quiet():
-        show_explanation(told, Console())
+    tell(told, as_json, lambda: show_explanation(told, Console()))

@@ -1,16 +1,14 @@
 """`aegis train` and `aegis evaluate`."""
 
-import json
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 import aegis_core
-from aegis_core.cli.messages import activity, complain
-from aegis_core.cli.options import Json, Overrides, Quiet, is_quiet
+from aegis_core.cli.messages import activity, tell
+from aegis_core.cli.options import Json, Overrides, Quiet
 
 app = typer.Typer()
 
@@ -70,7 +68,8 @@ def train(
             seed=seed,
             overrides=overrides or (),
         )
-    _tell({**trained.summary, "model": str(output)}, as_json, show_training)
+    summary = {**trained.summary, "model": str(output)}
+    tell(summary, as_json, lambda: show_training(summary))
 
 
 @app.command(epilog="Example: aegis evaluate runs/ --labels labels.csv -p default -p she-cb")
@@ -130,13 +129,4 @@ def evaluate(
             overrides=overrides or (),
             output=output,
         )
-    _tell(evaluation.summary, as_json, show_evaluation)
-
-
-def _tell(summary: dict[str, Any], as_json: bool, show: Callable[[dict[str, Any]], None]) -> None:
-    for warning in summary["warnings"]:
-        complain("warning", warning)
-    if as_json:
-        print(json.dumps(summary, indent=1))
-    elif not is_quiet():
-        show(summary)
+    tell(evaluation.summary, as_json, lambda: show_evaluation(evaluation.summary))

@@ -1,9 +1,11 @@
-"""Messages and the progress bar, on standard error."""
+"""What every command says: its result, its messages and its progress."""
 
+import json
 import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from aegis_core.cli.options import is_quiet
 
@@ -13,6 +15,16 @@ def complain(kind: str, message: str) -> None:
 
     for line in inert(message).splitlines():
         print(f"aegis: {kind}: {line}", file=sys.stderr)
+
+
+def tell(summary: dict[str, Any], as_json: bool, show: Callable[[], None]) -> None:
+    """How a command ends: its warnings, then JSON, or else what `show` prints."""
+    for warning in summary["warnings"]:
+        complain("warning", warning)
+    if as_json:
+        print(json.dumps(summary, indent=1))
+    elif not is_quiet():
+        show()
 
 
 class MessageHandler(logging.Handler):

@@ -1,6 +1,5 @@
 """`aegis repair`."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
@@ -8,8 +7,8 @@ import typer
 from typer import Argument, Option
 
 import aegis_core
-from aegis_core.cli.messages import complain
-from aegis_core.cli.options import Json, Overrides, Quiet, is_quiet
+from aegis_core.cli.messages import tell
+from aegis_core.cli.options import Json, Overrides, Quiet
 from aegis_core.cli.quality import Keep, Label, Profile, Seed
 
 app = typer.Typer()
@@ -45,9 +44,4 @@ def repair(
         seed=seed,
         overrides=overrides or (),
     ).summary
-    for warning in summary["warnings"]:
-        complain("warning", warning)
-    if as_json:
-        print(json.dumps(summary, indent=1))
-    elif not is_quiet():
-        show_repair(summary, Console())
+    tell(summary, as_json, lambda: show_repair(summary, Console()))

@@ -1,6 +1,5 @@
 """`aegis score`."""
 
-import json
 import os
 import signal
 import stat
@@ -12,8 +11,8 @@ import typer
 from typer import Argument, Option
 
 import aegis_core
-from aegis_core.cli.messages import complain, progress_bar
-from aegis_core.cli.options import BATCH_SIZE, BatchSize, Json, Overrides, Quiet, is_quiet
+from aegis_core.cli.messages import progress_bar, tell
+from aegis_core.cli.options import BATCH_SIZE, BatchSize, Json, Overrides, Quiet
 
 app = typer.Typer()
 
@@ -70,7 +69,7 @@ def score(
     live = bool(follow) or (captures == ["-"] and not eve and _is_piped())
     streaming: dict[str, Any] = {}
     if live:
-        announce = _ignore if as_json else _print_event
+        announce = (lambda _: None) if as_json else _print_event
         streaming = {"follow": bool(follow), "announce": announce, "stop": _stop_on_signals()}
     try:
         with progress_bar("Scoring", shown=not live) as progress:
@@ -103,16 +102,12 @@ def score(
 
 
 def _show(summary: dict[str, Any], as_json: bool, live: bool) -> None:
-    for warning in summary["warnings"]:
-        complain("warning", warning)
-    if as_json:
-        print(json.dumps(summary, indent=1))
-    elif not is_quiet():
-        from rich.console import Console
+    from rich.console import Console
 
-        from aegis_core.output.terminal import show_summary
+    from aegis_core.output.terminal import show_summary
 
-        show_summary(summary, Console(stderr=live))  # a stream's standard output is all EVE
+    # A stream's standard output is all EVE.
+    tell(summary, as_json, lambda: show_summary(summary, Console(stderr=live)))
 
 
 def _is_piped() -> bool:
@@ -120,12 +115,10 @@ def _is_piped() -> bool:
     return stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)
 
 
-def _ignore(_: object) -> None:
-    pass
-
-
 def _print_event(event: dict[str, Any]) -> None:
-    print(json.dumps(event, separators=(",", ":")), flush=True)
+    from aegis_core.output import eve
+
+    print(eve.line(event), end="", flush=True)
 
 
 def _stop_on_signals() -> Event:

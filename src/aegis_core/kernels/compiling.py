@@ -75,7 +75,11 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     def on_start(self, _: object) -> None:
         if not self.said:
             self.said = True
-            then = "This happens once." if cache_folder() else "Set NUMBA_CACHE_DIR to do it once."
+            then = (
+                "Each part is compiled only once."
+                if cache_folder()
+                else "Set NUMBA_CACHE_DIR to do it once."
+            )
             logging.getLogger("aegis").info(f"Compiling for this machine. {then}")
 
     def on_end(self, _: object) -> None:

@@ -57,7 +57,7 @@ class Pseudonyms:
         """A copy of plain data. `key` is the one that it lies under."""
         if key in _FILE_NAMES:
             return value
-        if key in ("facts", "features"):
+        if key == "facts":
             return {name: fact for name, fact in value.items() if _is_harmless(name, fact)}
         if isinstance(value, dict):
             return {name: self.apply(item, nodes, name) for name, item in value.items()}

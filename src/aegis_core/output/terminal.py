@@ -33,10 +33,10 @@ def show_summary(summary: dict[str, Any], console: Console) -> None:
     packets, inspected, incidents = summary["rows"], summary["inspected"], summary["incidents"]
     unit = summary["unit"] + "s"
     if inspected:
-        share = inspected * 1000 // packets / 10  # rounded down: 100% means all
-        say(f"Inspected {share:g}% of {packets:,} {unit} with profile '{summary['profile']}'.")
+        share = wording.share(inspected, packets)
+        say(f"Inspected {share} of {packets:,} {unit} with profile '{summary['profile']}'.")
     if incidents:
-        say(f"{len(incidents):,} incident{'s' * (len(incidents) > 1)}:", "bold red")
+        say(f"{wording.counted(len(incidents), 'incident')}:", "bold red")
         console.print(incident_table(incidents))
         if len(incidents) > _MOST_INCIDENTS:
             say(f"... and {len(incidents) - _MOST_INCIDENTS:,} more: see --json or -o.")

@@ -47,7 +47,7 @@ def gaps(summary: Summary) -> list[str]:
         unjudged[gap["reason"]] += gap["packets"]
     return [
         *(f"Not scored: {failure['error']}" for failure in summary["failed"]),
-        *(f"Could not judge {counted(n, unit_of(summary))}: {why}." for why, n in unjudged.items()),
+        *(f"Could not judge {counted(n, summary['unit'])}: {why}." for why, n in unjudged.items()),
         *(
             f"Expert '{name}' did not run: {expert['reason']}"
             for name, expert in summary["experts"].items()
@@ -76,10 +76,6 @@ def notes(summary: Summary) -> list[str]:
             for each in summary["suppressed"]
         ),
     ]
-
-
-def unit_of(summary: Summary) -> str:
-    return str(summary["unit"])
 
 
 def plain(facts: Any) -> Any:
