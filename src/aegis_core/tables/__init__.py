@@ -1,7 +1,7 @@
 """Public: the one place that reads tables, as people really save them."""
 
 from aegis_core.tables.files import is_table
-from aegis_core.tables.joining import as_sources, join_tables, read_tables
+from aegis_core.tables.joining import as_sources, join_tables
 from aegis_core.tables.labels import class_key, read_labels
 from aegis_core.tables.names import column_key, find_column, select_columns
 from aegis_core.tables.reader import Reading, Source, load_table, read_table, source_name
@@ -28,7 +28,6 @@ __all__ = [
     "outlyingness",
     "read_labels",
     "read_table",
-    "read_tables",
     "read_times",
     "row_keys",
     "sample_rows",

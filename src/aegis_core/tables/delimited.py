@@ -46,8 +46,10 @@ def below_header(head: str, dialect: Dialect) -> str:
 
 def cells(block: str, dialect: Dialect, source: str) -> pa.Table:
     """The block's rows, without empty ones and repeats of the header."""
-    if '"' in block:  # Arrow takes a quote after a space for text
-        block = re.sub(rf'{re.escape(dialect.separator)} +"', f'{dialect.separator}"', block)
+    quoted = '"' in block
+    if quoted and re.search(rf'{re.escape(dialect.separator)} +"', block):
+        # Arrow takes a quote after a space for text.
+        block = _quoted_cells(dialect).sub(r"\g<cell>", block)
     data = pa.py_buffer((block or "\n").encode())
     ragged = []
 
@@ -77,11 +79,28 @@ def cells(block: str, dialect: Dialect, source: str) -> pa.Table:
         if not ragged:
             raise
         row = ragged[0]
+        _refuse_open_quote(block, dialect, source)
         raise AegisError(
             f"{source}: a row has {row.actual_columns} cells and the header has "
             f"{row.expected_columns}: {row.text[:60]!r}"
         ) from error
+    if quoted and table.num_rows <= block.count("\n", 0, -1):  # a cell may span lines
+        _refuse_open_quote(block, dialect, source)
     return _without_echoes(table, dialect.header)
+
+
+def _quoted_cells(dialect: Dialect) -> re.Pattern[str]:
+    edge = rf"[^{re.escape(dialect.separator)}\n]"
+    return re.compile(rf'(?<!{edge}) *(?P<cell>"(?:[^"]++|"")*+(?P<closed>"(?= *(?!{edge})))?)')
+
+
+def _refuse_open_quote(block: str, dialect: Dialect, source: str) -> None:
+    """Arrow would take the rows that follow for part of the cell, and say nothing."""
+    for match in _quoted_cells(dialect).finditer(block):
+        end = block.find("\n", *match.span())
+        if not match["closed"] and 0 <= end < len(block) - 1:
+            line = block[block.rfind("\n", 0, end) + 1 : end]
+            raise AegisError(f"{source}: a quote is never closed in this row: {line[-80:]!r}")
 
 
 def _without_echoes(table: pa.Table, header: list[str]) -> pa.Table:

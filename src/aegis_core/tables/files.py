@@ -51,6 +51,8 @@ def unpacked(name: str) -> Iterator[BufferedReader]:
             yield stack.enter_context(unpack(file)) if unpack else file
         except _DAMAGE as error:
             raise AegisError(f"{name}: damaged compression: {error}") from error
+        except MemoryError as error:
+            raise AegisError(f"{name}: the table does not fit in memory") from error
         except pa.ArrowException as error:
             raise AegisError(f"{name}: it cannot be read as a table: {error}") from error
 

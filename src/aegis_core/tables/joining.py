@@ -1,6 +1,6 @@
 """Put several tables under one another."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from typing import Any
 
@@ -11,12 +11,7 @@ from pandas.api.types import union_categoricals
 from aegis_core.errors import AegisError
 from aegis_core.tables.columns import Built, ColumnBuilder, spelled
 from aegis_core.tables.names import UNNAMED, column_key, select_columns
-from aegis_core.tables.reader import Reading, Source, assemble, load_table
-
-
-def read_tables(sources: Source | Iterable[Source], text: Collection[str] = ()) -> pd.DataFrame:
-    """One table of all their rows. Each must have the columns of the first."""
-    return join_tables([load_table(source, text) for source in as_sources(sources)]).table
+from aegis_core.tables.reader import Reading, Source, assemble
 
 
 def as_sources(data: Source | Iterable[Source] | None) -> list[Source]:
@@ -24,7 +19,7 @@ def as_sources(data: Source | Iterable[Source] | None) -> list[Source]:
 
 
 def join_tables(readings: Sequence[Reading]) -> Reading:
-    """The readings are emptied as they are joined, so that no row is in memory twice."""
+    """Each must have the columns of the first. They are emptied, so that no row is held twice."""
     if not readings:
         raise AegisError("no table was given")
     if len(readings) == 1:

@@ -1,6 +1,8 @@
 """Read a file or a data frame into numeric and categorical columns."""
 
+import os
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -23,6 +25,7 @@ from aegis_core.tables.names import UNNAMED, column_key, unique_names
 
 Source = str | PathLike[str] | pd.DataFrame
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+_MOST_CELLS = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 8
 
 
 @dataclass
@@ -65,17 +68,38 @@ def load_table(source: Source, text: Collection[str] = ()) -> Reading:
     with unpacked(name) as file:
         if not file.peek(4).startswith(PARQUET_MAGIC):
             return _from_text(name, blocks(as_text(file), name), text)
-        parquet = pq.ParquetFile(file)
-        names = [
-            each for each in parquet.schema_arrow.names if not each.startswith("__index_level")
-        ]
-        # One column at a time, so that the table is never in memory twice.
-        columns = (parquet.read([each], use_threads=False)[0].to_pandas() for each in names)
-        return _from_typed(name, names, columns, text)
+        return _from_parquet(name, pq.ParquetFile(file), text)
 
 
 def source_name(source: Source) -> str:
     return "the data frame" if isinstance(source, pd.DataFrame) else fspath(source)
+
+
+def _from_parquet(name: str, parquet: pq.ParquetFile, text: Collection[str]) -> Reading:
+    groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+    _refuse_too_many(name, sum(group.num_rows * group.num_columns for group in groups))
+    names = [each for each in parquet.schema_arrow.names if not each.startswith("__index_level")]
+
+    def columns() -> Iterator["pd.Series[Any]"]:
+        """One at a time, so that the table is never in memory twice."""
+        earlier: Counter[str] = Counter()
+        for each in names:
+            # A name also selects its namesakes, and a nested field of that path.
+            read = parquet.read([each], use_threads=False)
+            at = read.schema.get_all_field_indices(each)[earlier[each]]
+            earlier[each] += 1
+            yield read[at].to_pandas(date_as_object=False)
+
+    return _from_typed(name, names, columns(), text)
+
+
+def _refuse_too_many(name: str, count: int) -> None:
+    """A few kilobytes, packed, can stand for billions of cells."""
+    if count > _MOST_CELLS:
+        raise AegisError(
+            f"{name}: it has more than {_MOST_CELLS:,} cells, which this machine's memory "
+            "cannot hold; use a part of it"
+        )
 
 
 def _from_text(name: str, pieces: Iterator[str], text: Collection[str]) -> Reading:
@@ -101,8 +125,9 @@ def convert(
             builder.add(column.combine_chunks())
 
     with ThreadPoolExecutor(1, "aegis-reader") as pool:
-        pending = pool.submit(lambda: None)
+        pending, count = pool.submit(lambda: None), 0
         for block in parsed:
+            _refuse_too_many(name, count := count + block.num_rows * block.num_columns)
             pending.result()
             pending = pool.submit(add, block)
         pending.result()
@@ -113,8 +138,12 @@ def _from_typed(
     name: str, header: Iterable[object], columns: Iterable["pd.Series[Any]"], text: Collection[str]
 ) -> Reading:
     keys = set(map(column_key, text))
-    named = zip(unique_names(header), columns, strict=True)
-    settled = {column: _settle(values, column_key(column) in keys) for column, values in named}
+    settled = {}
+    for column, values in zip(unique_names(header), columns, strict=True):
+        try:
+            settled[column] = _settle(values, column_key(column) in keys)
+        except UnicodeError:
+            raise AegisError(f"{name}: '{column}' holds neither numbers nor UTF-8 text") from None
     return _without_spare_columns(assemble(name, settled))
 
 
