@@ -105,6 +105,41 @@ def test_a_gate_is_swapped_without_retraining(flows, model, gate):
     assert result.results["accuracy"].item() > 0.75
 
 
+def test_a_class_named_unknown_is_not_the_verdict_unknown(flows, quick, tmp_path):
+    rows = flows.replace({"Label": {"scan": "unknown"}})
+    model = train(rows, label="Label", output=tmp_path / "m", overrides=quick).path
+    assert score(rows[600:], model=model).summary["labels"]["Unknown"] > 200
+    far = evaluate(rows[600:].assign(bytes=-500, seconds=1e7), label="Label", model=model)
+    assert far.results["accuracy"].item() == 0
+
+
+def test_labels_with_no_benign_class_are_warned_of(flows, quick):
+    coded = flows.assign(Label=np.repeat([0, 1, 2], 300))
+    (warning,) = evaluate(coded, label="Label", overrides=quick).summary["warnings"]
+    assert "no class of 'Label' is benign" in warning
+
+
+def test_a_model_tested_on_its_own_data_or_on_other_classes_says_so(flows, quick, tmp_path):
+    flows.to_csv(path := tmp_path / "flows.csv", index=False)
+    model = train(path, label="Label", output=tmp_path / "m", overrides=quick).path
+    (warning,) = evaluate(path, label="Label", model=model).summary["warnings"]
+    assert "was trained on a file of this name" in warning
+    other = flows.replace({"Label": {"scan": "probe", "flood": "FLOOD"}})
+    (warning,) = evaluate(other, label="Label", model=model).summary["warnings"]
+    assert "'probe' is no class of the model" in warning
+
+
+@pytest.mark.parametrize("option", [{"drop": ["label"]}, {"group": "Label"}, {"time": "Label"}])
+def test_the_label_serves_no_other_option(flows, tmp_path, option):
+    with pytest.raises(AegisError, match="'Label' is the label"):
+        train(flows, label="Label", output=tmp_path / "m", **option)
+
+
+def test_a_column_named_as_the_truth_is_never_filled_with_it(flows, quick):
+    rows = flows.assign(true_label=np.random.default_rng(1).permutation(flows["Label"].str.lower()))
+    assert "true_label" in evaluate(rows, label="Label", overrides=quick).summary["dropped_columns"]
+
+
 def test_leaving_each_attack_out(flows, quick):
     found = evaluate(flows, label="Label", open_set=True, overrides=quick).summary["results"]
     left_out = found["catboost"]["open_set"]["left_out"]

@@ -7,7 +7,7 @@ import pandas as pd
 from aegis_core.data_quality.panel import Panel
 from aegis_core.plugin.indicator import Dataset
 from aegis_core.profile.loading import Draft
-from aegis_core.tables import Reading, sample_rows, screen_columns
+from aegis_core.tables import Reading, sample_rows
 
 MOST_ROWS = 20_000
 _MOST_LINES = 6
@@ -17,14 +17,12 @@ def quick_checks(
     table: pd.DataFrame,
     label: str,
     profile: Draft,
-    strays: "Mapping[str, pd.Series[str]] | None" = None,
-    dropped: Mapping[str, str] | None = None,
+    strays: "Mapping[str, pd.Series[str]]",
+    dropped: Mapping[str, str],
 ) -> list[str]:
     """What to know before training, a line each. The labels have been through `read_labels`."""
-    if dropped is None:
-        dropped = screen_columns(table, label)
     used = table.drop(columns=list(dropped))
-    strays = {name: found for name, found in (strays or {}).items() if name in used}
+    strays = {name: found for name, found in strays.items() if name in used}
     sample = Reading("", used, strays).part(sample_rows(len(used), MOST_ROWS))
     data = Dataset(sample.table.astype({label: "category"}), label, strays=sample.strays)
     scope = f"in a sample of {len(data):,} rows, " * (len(data) < len(table))

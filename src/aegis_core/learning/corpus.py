@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from aegis_core.encoding import Encoding
+from aegis_core.plugin.opinion import BENIGN, UNKNOWN
 from aegis_core.plugin.votes import Votes
 from aegis_core.profile.ensemble import Ensemble
 from aegis_core.profile.loading import Draft
@@ -70,10 +71,24 @@ class Corpus(ABC):
 
     def meet(self, ensemble: Ensemble) -> list[str]:
         """Spell the labels as a trained model does. Returns warnings about the pair."""
-        known = {label for expert in ensemble.experts.values() for label in expert.classes}
-        spelling = {class_key(label): label for label in known}
+        uses, experts = ensemble.profile.experts, ensemble.experts
+        known = {uses[n].classes.get(label, label) for n in experts for label in experts[n].classes}
+        spelling = {class_key(label): label for label in known - {UNKNOWN}}
         self._respell(lambda label: spelling.get(class_key(label), label))
-        return []
+        warnings = []
+        if all(expert.classes for expert in experts.values()):  # or it may give any class
+            warnings += [
+                f"'{label}' is no class of the model, so it cannot be recognised"
+                for label in sorted(set(self.cases["label"].unique()) - known - {BENIGN})
+            ]
+        taught = ensemble.model.manifest.training.get("data") if ensemble.model else None
+        warnings += [
+            f"{name}: the model was trained on a file of this name; if it is the same, "
+            "the figures flatter"
+            for name in self.sources
+            if isinstance(taught, list) and Path(name).name in taught and Path(name).is_file()
+        ]
+        return warnings
 
     def checks(self, draft: Draft, dropped: dict[str, str]) -> list[str]:
         """What a quick look at the data's quality shows."""

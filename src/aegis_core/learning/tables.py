@@ -10,16 +10,19 @@ from aegis_core.encoding import Encoding, recognise
 from aegis_core.errors import AegisError
 from aegis_core.learning.corpus import Corpus, Hearing, Lesson, Mask
 from aegis_core.pipeline.consulting import vote_on_table
-from aegis_core.plugin.opinion import TRUE_LABEL
+from aegis_core.plugin.opinion import BENIGN, TRUE_LABEL
 from aegis_core.profile.ensemble import Ensemble, build_ensemble
 from aegis_core.profile.loading import Draft
 from aegis_core.tables import (
+    OTHER_LABEL,
     Source,
     find_column,
     join_tables,
     load_table,
     read_labels,
     read_times,
+    row_keys,
+    sample_rows,
     screen_columns,
     select_columns,
 )
@@ -49,8 +52,12 @@ class TableCorpus(Corpus):
         self.label = find_column(table, label, self.name)
         table[self.label] = read_labels(table[self.label], self.name).astype("category")
 
-        self._keep = [find_column(table, name, self.name) for name in keep]
-        self._drop = {find_column(table, name, self.name): "dropped on request" for name in drop}
+        self._keep = [self._column(name, "--keep") for name in keep]
+        self._drop = {self._column(name, "--drop"): "dropped on request" for name in drop}
+        if (
+            TRUE_LABEL in table and self.label != TRUE_LABEL
+        ):  # under this name experts get the truth
+            self._drop[TRUE_LABEL] = OTHER_LABEL
         cases = pd.DataFrame(
             {
                 "source": np.repeat(np.arange(len(sizes), dtype=np.int32), sizes),
@@ -59,11 +66,11 @@ class TableCorpus(Corpus):
             }
         )
         if group:
-            group = find_column(table, group, self.name)
+            group = self._column(group, "--group")
             cases["group"] = pd.factorize(table[group], use_na_sentinel=False)[0]
             self._drop[group] = "it names the groups"
         if time:
-            time = find_column(table, time, self.name)
+            time = self._column(time, "--time")
             cases["time"] = self._order(table[time])
             self._drop[time] = "it orders the rows"
 
@@ -76,6 +83,11 @@ class TableCorpus(Corpus):
                 f"{self.name}: {(~labelled).sum():,} rows have no label and are left out"
             )
             table, cases = table[labelled], cases[labelled].reset_index(drop=True)
+        if BENIGN not in (classes := cases["label"].cat.categories):
+            self.notes.append(
+                f"{self.name}: no class of '{self.label}' is benign, so all {len(classes):,} "
+                "count as attacks; label the harmless rows 'benign'"
+            )
         self.table, self.cases = table, cases
 
     def assemble(
@@ -85,13 +97,11 @@ class TableCorpus(Corpus):
 
     def encoding(self, ensemble: Ensemble, chosen: Mask) -> tuple[Encoding, dict[str, str]]:
         places = np.flatnonzero(chosen)
-        if len(places) > _SAMPLE:
-            places = np.sort(np.random.default_rng(0).choice(places, _SAMPLE, replace=False))
-        rows = self.table.iloc[places]
+        rows = self.table.iloc[places[sample_rows(len(places), _SAMPLE)]]
         reasons = {**screen_columns(rows, self.label, self._keep), **self._drop}
         dropped = {name: reasons[name] for name in rows.columns if name in reasons}
         extractor, made = recognise(rows)
-        rows = rows.drop(columns=[self.label, *dropped], errors="ignore")
+        rows = rows.drop(columns=[self.label, *dropped])
         if not rows.shape[1]:
             why = "; ".join(f"{name}: {reason}" for name, reason in dropped.items())
             raise AegisError(
@@ -113,8 +123,8 @@ class TableCorpus(Corpus):
         )
 
     def meet(self, ensemble: Ensemble) -> list[str]:
-        super().meet(ensemble)
-        return ensemble.encoding.warnings(self.table, self.name) if ensemble.encoding else []
+        far = ensemble.encoding.warnings(self.table, self.name) if ensemble.encoding else []
+        return super().meet(ensemble) + far
 
     def checks(self, draft: Draft, dropped: dict[str, str]) -> list[str]:
         from aegis_core.data_quality.quick import quick_checks
@@ -122,9 +132,13 @@ class TableCorpus(Corpus):
         return quick_checks(self.table, self.label, draft, self.reading.strays, dropped)
 
     def repeats(self, train: Mask, dropped: dict[str, str]) -> Mask:
-        features = self.table.drop(columns=[self.label, *dropped], errors="ignore")
-        hashes = pd.util.hash_pandas_object(features, index=False)
-        return hashes.isin(hashes[train]).to_numpy()
+        keys = pd.Series(row_keys(self.table.drop(columns=[self.label, *dropped])))
+        return keys.isin(keys[train]).to_numpy()
+
+    def _column(self, name: str, option: str) -> str:
+        if (found := find_column(self.reading.table, name, self.name)) == self.label:
+            raise AegisError(f"{option}: '{found}' is the label; name another column")
+        return found
 
     def _with_truth(self, ensemble: Ensemble) -> pd.DataFrame:
         """The label column is out of reach, but for an expert that openly asks for the truth."""

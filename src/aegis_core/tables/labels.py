@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from aegis_core.errors import AegisError
-from aegis_core.plugin.opinion import BENIGN
+from aegis_core.plugin.opinion import BENIGN, UNKNOWN
 
 ATTACK = "attack"  # what 1 means in a column of zeros and ones
 MAX_CLASSES = 1000
@@ -32,6 +32,8 @@ def read_labels(values: "pd.Series[Any]", source: object) -> "pd.Series[str]":
     for _, spelling in sorted(zip(-counts, spellings, strict=True)):
         key = class_key(spelling)
         usual.setdefault(key, BENIGN if _BENIGN.fullmatch(key) else spelling)
+    if usual.get(UNKNOWN) == UNKNOWN:  # a class of the data must not pass for "could not judge"
+        usual[UNKNOWN] = UNKNOWN.title()
     if set(usual) <= {"", *_ZERO_ONE}:
         usual |= _ZERO_ONE
     names = pd.array([usual[class_key(spelling)] for spelling in spellings], dtype="str")
