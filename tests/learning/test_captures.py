@@ -1,3 +1,5 @@
+import gzip
+
 import pandas as pd
 import pytest
 
@@ -83,6 +85,7 @@ WHEN = pd.Timestamp(START, unit="s").isoformat()
         (f"capture,label,address\nten.pcap,scan,{PHONE}", "s" * 10),
         (f"capture,label,address,teid\nten.pcap,scan,{RADIO},0x1", "s" * 10),
         (f"capture,label,start,end\nten.pcap,scan,{WHEN}.03Z,{WHEN}.07Z", "bbss" + "b" * 6),
+        ("capture,label,note: victim\nten.pcap,scan,10.9.9.9", "s" * 10),
         ("capture,label,last_packet\nten.pcap,flood,\nten.pcap,Normal,2", "bb" + "f" * 8),
     ],
 )
@@ -95,6 +98,8 @@ def test_lines_narrow(capture, text, expected):
     [
         ("capture,label,address\nten.pcap,scan,10.9.9.9", "matches no"),
         ("capture,label,adress\nten.pcap,scan,10.9.9.9", "did you mean 'address'"),
+        ("capture,label,attacker\nten.pcap,scan,10.9.9.9", "did you mean 'address'"),
+        (f"capture,label,start,until\nten.pcap,scan,{WHEN},{WHEN}", "did you mean 'end'"),
         ("capture,label\nnone.pcap,scan", r"none\.pcap"),
         ("capture,kind\nten.pcap,scan", "label"),
     ],
@@ -102,3 +107,14 @@ def test_lines_narrow(capture, text, expected):
 def test_a_bad_line_is_named(capture, text, cause):
     with pytest.raises(AegisError, match=cause):
         labelled(capture, text)
+
+
+def test_what_the_labels_leave_unsaid_is_told_and_a_copy_stays_with_its_original(capture):
+    (copy := capture.with_suffix(".pcap.gz")).write_bytes(gzip.compress(capture.read_bytes()))
+    (labels := capture.parent / "labels.csv").write_text("capture,label,port\nten.pcap,scan,80")
+    corpus = CaptureCorpus([str(capture), str(copy)], labels)
+    unread, unnamed, copied = corpus.notes
+    assert "'port' is not read" in unread
+    assert "such as ten.pcap.gz: every packet there counts as benign" in unnamed
+    assert "ten.pcap.gz: by its times it is a copy of" in copied
+    assert corpus.cases["group"].nunique() == 1

@@ -1,5 +1,6 @@
 """Make what indicators measure from labelled captures."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -31,6 +32,8 @@ def read_captures(
     labelling = LabelsFile(labels, names)
     learnt = Registry().load("extractor", extractor).features
     overrides = {f"extractors.{extractor}.{key}": value for key, value in options.items()}
+    for note in labelling.notes:
+        logging.getLogger("aegis").warning("%s", note)
     parts, sources, start = [], [], 0
     for name in names:
         rows = features(name, extractor, overrides=overrides)

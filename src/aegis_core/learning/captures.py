@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -43,26 +44,25 @@ class CaptureCorpus(Corpus):
         if STANDARD_INPUT in captures:
             raise AegisError("standard input can be read only once; save it to a file first")
         file = LabelsFile(labels, captures)
-        self.sources, self.notes, self._drop, cases = list(captures), [], drop, []
+        self.sources, self.notes, self._drop, cases = list(captures), file.notes, drop, []
         self._parts: list[_Part] = []
+        firsts: dict[bytes, int] = {}  # by the packets' times, which a copy shares in any format
         for place, name in enumerate(captures):
             with closing(decode([capture := Capture(name)])) as batches:
                 codes, time = file.label(name, batches)
             if not len(codes):
                 raise AegisError(f"{name}: it holds no packets")
             self.notes += [f"{name}: the file is cut short"] * capture.cut
+            group = firsts.setdefault(sha256(time.tobytes()).digest(), place)
+            if group != place:
+                self.notes.append(f"{name}: by its times it is a copy of {captures[group]}")
             truth = pd.Categorical.from_codes(codes, pd.Index(file.classes))
             start = self._parts[-1].cases.stop if self._parts else 0
             self._parts.append(_Part(name, slice(start, start + len(codes)), truth))
             numbers = np.arange(1, len(codes) + 1, dtype=np.int32)
             own = {"source": np.int32(place), "number": numbers, "label": truth, "time": time}
-            cases.append(pd.DataFrame(own))
+            cases.append(pd.DataFrame({**own, "group": np.int32(group)}))
         self.cases = pd.concat(cases, ignore_index=True)
-        self.cases["group"] = self.cases["source"]
-        if file.unused:
-            self.notes.append(
-                f"{labels} also names {len(file.unused)} captures that were not given"
-            )
 
     def assemble(
         self, draft: Draft, model: str | Path | None = None, untrained: bool = True

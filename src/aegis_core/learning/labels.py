@@ -1,7 +1,9 @@
 """The labels file: which packets of which captures belong to which class."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
@@ -11,13 +13,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from aegis_core.capture import Packets, to_words
-from aegis_core.errors import AegisError, nearest
+from aegis_core.errors import AegisError
 from aegis_core.incidents.parties import ends_of
 from aegis_core.kernels import Records
+from aegis_core.output.wording import counted
 from aegis_core.plugin.opinion import BENIGN, in_order
 from aegis_core.tables import column_key, read_labels, read_table, read_times, select_columns
+from aegis_core.tables.screening import ADDRESS, TIME_STAMP, screen_columns
 
 NARROWING = ("address", "teid", "start", "end", "first_packet", "last_packet")
+_NARROWS_BY = {ADDRESS: ("address",), TIME_STAMP: ("start", "end")}
+_REMARKS = re.compile(r"(note|comment|remark|description|unnamed).*")
 _LAST = np.iinfo(np.int64).max
 
 
@@ -33,27 +39,40 @@ class LabelsFile:
 
     def __init__(self, path: str | Path | None, captures: Sequence[str]) -> None:
         self.classes: tuple[str, ...] = (BENIGN,)
-        self.unused: set[str] = set()  # captures that it names, and that were not given
+        self.notes: list[str] = []
         self._lines: dict[Path, list[Line]] = {Path(name).resolve(): [] for name in captures}
         if path:
             self._path = Path(path)
             self._read(self._table(self._path))
 
-    @staticmethod
-    def _table(path: Path) -> pd.DataFrame:
-        table = read_table(path, text=("capture", "label", "address", "teid"))
-        known = {column_key(name): name for name in NARROWING}
-        for column in table.columns:
-            # Other columns are notes, but a misspelt one would widen every line in silence.
-            hint = nearest(column, NARROWING)
-            if column_key(column) not in known and hint.startswith("did you mean"):
-                raise AegisError(f"{path}: unknown column '{column}'; {hint}")
-        narrowing = [known[key] for key in map(column_key, table.columns) if key in known]
-        table = select_columns(table, ["capture", "label", *narrowing], path)
+    def _table(self, path: Path) -> pd.DataFrame:
+        whole = read_table(path, text=("capture", "label", "address", "teid"))
+        keys = {column_key(column): column for column in whole.columns}
+        narrowing = [name for name in NARROWING if column_key(name) in keys]
+        table = select_columns(whole, ["capture", "label", *narrowing], path)
+        others = whole.drop(columns=[keys[column_key(name)] for name in table.columns])
+        self._pass_over(others, [name for name in NARROWING if name not in narrowing])
         for name in {"start", "end"} & {*narrowing}:
             table[name] = read_times(table[name], path)
         table["label"] = read_labels(table["label"], path)
         return table
+
+    def _pass_over(self, others: pd.DataFrame, absent: list[str]) -> None:
+        """A column that was meant to narrow the lines must not widen them in silence."""
+        kinds = screen_columns(others, None)
+        for column in others.columns:
+            if _REMARKS.fullmatch(column_key(column)):
+                continue
+            meant = [name for name in _NARROWS_BY.get(kinds.get(column, ""), ()) if name in absent]
+            if meant := meant or get_close_matches(column.lower(), absent, n=1, cutoff=0.75):
+                names = "' or '".join(meant)
+                raise AegisError(
+                    f"{self._path}: unknown column '{column}'; did you mean '{names}'? "
+                    f"If it is only a remark, name it 'note: {column}'"
+                )
+            self.notes.append(
+                f"{self._path}: the column '{column}' is not read, and narrows no line"
+            )
 
     def label(
         self, capture: str, batches: Iterator[Packets]
@@ -89,6 +108,7 @@ class LabelsFile:
         self.classes = in_order(table["label"].dropna())
         names = table["capture"].dropna().unique()
         places = {name: (self._path.parent / name.replace("\\", "/")).resolve() for name in names}
+        unused = set()
         for number, row in enumerate(table.to_dict("records"), 1):
             for name in ("capture", "label"):
                 if pd.isna(row[name]):
@@ -97,7 +117,7 @@ class LabelsFile:
             if place not in self._lines:
                 if not place.is_file():
                     raise self._fault(number, f"there is no capture {place}")
-                self.unused.add(row["capture"])
+                unused.add(place)
                 continue
             given = {
                 name: self._parse(number, name, row[name])
@@ -107,6 +127,13 @@ class LabelsFile:
             self._lines[place].append(Line(number, self.classes.index(row["label"]), given))
         if not any(self._lines.values()):
             raise AegisError(f"{self._path}: no row names any of the captures given")
+        if unused:
+            self.notes.append(f"{self._path} also names {counted(len(unused), 'other capture')}")
+        if unnamed := [place.name for place, lines in self._lines.items() if not lines]:
+            self.notes.append(
+                f"{self._path} has no row for {counted(len(unnamed), 'capture')}, such as "
+                f"{unnamed[0]}: every packet there counts as benign"
+            )
 
     def _parse(self, number: int, name: str, value: Any) -> Any:
         try:
