@@ -1,5 +1,6 @@
 """Any profile as a scikit-learn classifier."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -8,7 +9,12 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
+from sklearn.utils.validation import (
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
 
 from aegis_core.evaluation.outcome import named
 from aegis_core.learning import splits
@@ -25,7 +31,8 @@ from aegis_core.tables import read_table
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Columns that would leak the label are dropped, as `aegis train` drops them.
 
-    `predict` always gives one of `classes_`. `verdicts` may also say `unknown`.
+    `predict` always gives one of `classes_`. `verdicts` may also say `unknown`. A data frame's
+    columns are matched by name, and an array's by place.
     """
 
     def __init__(
@@ -41,17 +48,36 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.seed = seed
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        table, labels = _as_table(X), column_or_1d(y, warn=True)
+        table, labels = self._checked(X, reset=True), column_or_1d(y, warn=True)
+        self._columns = list(table.columns)
         check_consistent_length(table, labels)
         check_classification_targets(labels)
         self.classes_, firsts = np.unique(labels, return_index=True)
-        self.n_features_in_ = table.shape[1]
+        if len(self.classes_) < 2:
+            raise ValueError("y holds only one class, and learning needs two")
         corpus = TableCorpus([table.assign(**{TRUE_LABEL: labels})], TRUE_LABEL, keep=self.keep)
         self._names = corpus.reading.table[TRUE_LABEL].iloc[firsts].tolist()  # as Aegis spells them
+        if len(set(filter(pd.notna, self._names))) < len(self._names):
+            raise ValueError(
+                f"Aegis reads the classes {self.classes_.tolist()} as {self._names}; "
+                "give each a name of its own"
+            )
         fitter = Fitter(corpus, corpus.everything(), splits.STRATIFIED, self.seed)
         fitted = fitter.fit(read_profile(self.profile, self.overrides))
         self.ensemble_, self.dropped_columns_ = fitted.ensemble, fitted.dropped
         return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What only builds plugins cannot be pickled, and predicting needs none of it."""
+        state = dict(super().__getstate__())
+        if "ensemble_" in state:
+            state["ensemble_"] = replace(state["ensemble_"], plan=None, blanks={})
+        return state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         votes = self._votes(X)
@@ -74,14 +100,21 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         votes = self._votes(X)
         decision = decide(self.ensemble_.gate, votes)
         label = named(decision.label, votes.classes)
-        return pd.DataFrame({"label": label, "confidence": decision.confidence})
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        return pd.DataFrame({"label": label, "confidence": decision.confidence}, index)
 
     def _votes(self, X: ArrayLike) -> Votes:
         check_is_fitted(self)
+        if not (isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_")):
+            X = self._checked(X, reset=False).set_axis(self._columns, axis=1)
         encoding = self.ensemble_.encoding
-        table = read_table(_as_table(X), encoding.text if encoding else ())
-        return vote_on_table(self.ensemble_, table, "X")
+        return vote_on_table(self.ensemble_, read_table(X, encoding.text if encoding else ()), "X")
 
-
-def _as_table(X: Any) -> pd.DataFrame:
-    return X.rename(columns=str) if isinstance(X, pd.DataFrame) else pd.DataFrame(X).add_prefix("x")
+    def _checked(self, X: ArrayLike, reset: bool) -> pd.DataFrame:
+        """Only the shape is checked: blanks and text are for the profile to deal with."""
+        frame = isinstance(X, pd.DataFrame)
+        checked = validate_data(
+            self, X, reset=reset, skip_check_array=frame, dtype=None, ensure_all_finite=False
+        )
+        table = pd.DataFrame(checked)
+        return table.rename(columns=str) if frame else table.add_prefix("x")

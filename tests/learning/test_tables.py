@@ -1,4 +1,5 @@
 import json
+import pickle
 import zipfile
 
 import numpy as np
@@ -150,6 +151,20 @@ def test_leaving_each_attack_out(flows, quick):
 def test_it_is_a_scikit_learn_estimator(flows, quick):
     X, y = flows[["bytes", "seconds"]].to_numpy(), pd.factorize(flows["Label"])[0]
     assert cross_val_score(Classifier(overrides=quick), X, y, cv=2).mean() > 0.75
+
+
+def test_the_estimator_keeps_scikit_learns_habits(flows, quick):
+    X, y = flows[["bytes", "Proto"]], flows["Label"].replace("scan", "unknown")
+    fitted = pickle.loads(pickle.dumps(Classifier(overrides=quick).fit(X, y)))
+    assert fitted.score(X, y) > 0.75
+    assert list(fitted.feature_names_in_) == ["bytes", "Proto"]
+    assert list(fitted.verdicts(X[5:7]).index) == [5, 6]
+    with pytest.warns(UserWarning, match="valid feature names"):
+        assert list(fitted.predict(X.to_numpy())) == list(fitted.predict(X))
+    with pytest.raises(ValueError, match="has 3 features"):
+        fitted.fit(X.to_numpy(), y).predict(flows[["seconds", *X]].to_numpy())
+    with pytest.raises(ValueError, match="a name of its own"):
+        fitted.fit(X, y.replace("flood", "Normal"))
 
 
 @pytest.mark.parametrize(
