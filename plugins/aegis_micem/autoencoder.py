@@ -40,13 +40,12 @@ class StackedDenoisingAutoencoder(NeuralExpert):
             self._unlabelled = None
 
     def network(self, inputs: int, classes: int) -> nn.Module:
-        import torch
         from torch import nn
 
         sizes = [inputs, *self.layout["widths"]]
         layers = [nn.Sequential(nn.Linear(a, b), nn.ELU()) for a, b in pairwise(sizes)]
         if self._unlabelled is not None:
-            codes = torch.from_numpy(self._scaler(self._values(self._unlabelled)))
+            codes = self.inputs(self._unlabelled)
             for layer in layers:
                 codes = self._pretrain(layer, codes)
         return nn.Sequential(*layers, nn.Linear(sizes[-1], classes))

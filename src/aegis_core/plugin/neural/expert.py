@@ -108,7 +108,7 @@ class NeuralExpert(Expert):
         import torch
 
         device = next(self.trained.parameters()).device
-        scaled = torch.from_numpy(self._scaler(self._values(rows)))
+        scaled = self.inputs(rows)
         # A matrix product rounds by its shape. With one shape, batches cannot sway a result.
         block = torch.zeros(BLOCK, scaled.shape[1], device=device)
         results = []
@@ -117,6 +117,12 @@ class NeuralExpert(Expert):
                 block[: len(part)] = part
                 results.append(layers(block)[: len(part)].cpu())
         return torch.cat(results).numpy()
+
+    def inputs(self, rows: pd.DataFrame) -> Tensor:
+        """The rows as the network is given them. While it is fitted, `network` may ask too."""
+        import torch
+
+        return torch.from_numpy(self._scaler(self._values(rows)))
 
     def _values(self, rows: pd.DataFrame) -> Floats:
         with np.errstate(over="ignore"):  # what float32 cannot hold is as good as infinite
