@@ -1,7 +1,7 @@
 """Does anything give the label away?"""
 
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from pydantic import Field
 
 from aegis_core import BENIGN, Dataset, Defect, Indicator, Measurement
 from aegis_core.tables import OTHER_LABEL, POSITION, TIME_STAMP, Contexts
-from aegis_micem.shared import NO_LABEL, class_sample
+from aegis_micem.shared import NO_LABEL, class_sample, sortable
 
 Codes = NDArray[np.intp]
 _SAMPLE = 10_000
@@ -137,12 +137,6 @@ def _blind_errors(classes: Codes) -> float:
 
 def _telling(data: Dataset, name: str, rows: Codes) -> float:
     """The column's strength for the class, or for attack against benign. `rows` are shuffled."""
-    classes = data.classes[rows][np.argsort(_sortable(data.table[name].iloc[rows]), kind="stable")]
+    classes = data.classes[rows][np.argsort(sortable(data.table[name].iloc[rows]), kind="stable")]
     is_benign = np.asarray(data.table[str(data.label)].cat.categories == BENIGN, np.intp)
     return max(strength(classes), strength(is_benign[classes]))
-
-
-def _sortable(values: "pd.Series[Any]") -> NDArray[Any]:
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        return np.asarray(values.cat.codes)
-    return np.asarray(values.array.view("i8") if values.dtype.kind == "M" else values)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from aegis_core import Dataset, Defect, Indicator, Measurement
-from aegis_micem.shared import NO_LABEL, class_sample, rows_of
+from aegis_micem.shared import NO_LABEL, class_sample, rows_of, sortable
 
 _FOLDS = 3
 _SAMPLE = 60_000
@@ -84,6 +84,6 @@ def _out_of_fold(
 def _matrix(features: pd.DataFrame, rows: NDArray[np.intp]) -> NDArray[np.float32]:
     matrix = np.empty((features.shape[1], len(rows)), np.float32)
     for place, (_, column) in zip(matrix, features.items(), strict=True):
-        values = column.cat.codes if isinstance(column.dtype, pd.CategoricalDtype) else column
-        place[:] = np.nan_to_num(values.to_numpy()[rows].astype(float), nan=-1e30).clip(-1e30, 1e30)
+        values = sortable(column.iloc[rows]).astype(float)
+        place[:] = np.nan_to_num(values, nan=-1e30).clip(-1e30, 1e30)
     return matrix.T

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from pydantic import Field
 
@@ -54,6 +55,13 @@ def class_sample(data: Dataset, rows: NDArray[np.intp], most: int) -> NDArray[np
     chance = np.maximum(most / max(1, len(rows)), share / 4 / np.maximum(sizes, 1))
     random = np.random.default_rng(data.seed)
     return random.permutation(rows[random.random(len(rows)) < chance[classes]])
+
+
+def sortable(values: "pd.Series[Any]") -> NDArray[Any]:
+    """Text and times as numbers."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return np.asarray(values.cat.codes)
+    return np.asarray(values.array.view("i8") if values.dtype.kind == "M" else values)
 
 
 def rows_of(mask: Mask) -> str:

@@ -160,3 +160,38 @@ def test_the_default_repair_lowers_no_attacks_recall(path):
         pd.DataFrame(each["per_class"]).loc["recall"] for each in results["results"].values()
     )
     assert (repaired - raw).drop("benign").min() > -0.03
+
+
+def test_a_folder_of_tables_is_read_without_its_hidden_copies(tmp_path):
+    for name in ("a.csv", "more.csv/part-0.csv", ".ipynb_checkpoints/a.csv", "._a.csv"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        sample_table(100).to_csv(tmp_path / name, index=False)
+    assert quality(tmp_path, quick=True).summary["rows"] == 200
+    assert repair(tmp_path).summary["rows"]["before"] == 200
+
+
+def test_an_output_that_cannot_be_written_is_known_before_the_data_is_read(aegis, tmp_path):
+    (tmp_path / "report.html").write_text("mine")
+    assert "did not write" in aegis("quality", "absent.csv", "-o", tmp_path).err
+    with pytest.raises(AegisError, match="did not write"):
+        quality("absent.csv", output=tmp_path)
+
+
+def test_a_column_of_times_can_be_kept():
+    table = sample_table(300).assign(when=pd.date_range("2026", periods=300, tz="UTC"))
+    assert "label_noise" in quality(table, keep=["when"]).summary["details"]
+
+
+def test_the_seed_of_a_repair_counts():
+    table = sample_table(600).query("label == 'benign' or index < 200")
+    first, again, other = (repair(table, seed=seed).table for seed in (1, 1, 2))
+    assert first.equals(again)
+    assert not first.equals(other)
+
+
+@pytest.mark.parametrize("twin", [quality, repair])
+def test_a_twin_refuses_what_the_command_could_not_be_given(twin):
+    with pytest.raises(AegisError, match="the seed, -1"):
+        twin(sample_table(50), seed=-1)
+    with pytest.raises(AegisError, match="paths or data frames"):
+        twin(np.zeros((3, 3)))

@@ -26,7 +26,7 @@ Keep = Annotated[
     list[str] | None,
     Option(metavar="COLUMN", help="Treat it as a feature, whatever it looks like."),
 ]
-Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="For samples and models.")]
+Seed = Annotated[int, Option(min=0, max=2**31 - 1, help="For samples and models.")]
 
 
 @app.command(epilog="Example: aegis quality flows.csv --label Label --fail-under 0.8")
@@ -74,6 +74,7 @@ def quality(
     from rich.console import Console
 
     from aegis_core.commands.quality import worst_so_far
+    from aegis_core.data_quality.assessment import check_output
     from aegis_core.data_quality.terminal import show_assessment, show_window
 
     options: dict[str, Any] = {
@@ -88,6 +89,8 @@ def quality(
         "overrides": overrides or (),
     }
     console, live = Console(), bool(window) and (follow or data == ["-"])
+    if output:
+        check_output(output, window is not None)
     if window is None:
         if every or time or follow:
             raise AegisError("--every, --time and --follow need --window")

@@ -14,12 +14,13 @@ from aegis_core.errors import AegisError
 from aegis_core.evaluation.metrics import HEADLINE
 from aegis_core.evaluation.protocol import Protocol
 from aegis_core.learning import splits
-from aegis_core.learning.opening import Data, open_corpus
+from aegis_core.learning.opening import open_corpus
 from aegis_core.model import Model, choose_profile
 from aegis_core.output.staging import REPORT, SUMMARY, staged_folder
 from aegis_core.output.wording import plain
 from aegis_core.profile.loading import Overrides
 from aegis_core.report.studying import write_evaluation
+from aegis_core.tables import Sources
 from aegis_core.version import __version__
 
 FORMAT = 1
@@ -40,12 +41,12 @@ class Evaluation:
 
 
 def evaluate(
-    data: Data,
+    data: Sources,
     profiles: Sequence[str | Path] | str | Path = (),
     *,
     label: str | None = None,
     labels: str | Path | None = None,
-    test: Data | None = None,
+    test: Sources | None = None,
     model: str | Path | None = None,
     split: str | None = None,
     group: str | None = None,
@@ -64,8 +65,9 @@ def evaluate(
     With `test`, all of `data` is trained on. With `model`, nothing is trained.
     """
     began = perf_counter()
-    if not (0 < train_share < 1 and repeats >= 1 and 0 <= seed < 2**31):
-        raise AegisError("the training share lies between 0 and 1, repeats from 1 and seeds from 0")
+    splits.check_seed(seed)
+    if not (0 < train_share < 1 and repeats >= 1):
+        raise AegisError("the training share lies between 0 and 1, and repeats count from 1")
     if model and (test is not None or split or open_set or repeats > 1):
         raise AegisError("a model is tested once, on all of the data: it needs no split or repeats")
     named = [profiles] if isinstance(profiles, str | Path) else list(dict.fromkeys(profiles))

@@ -11,9 +11,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from aegis_core.data_quality.assessment import Assessment, assess
+from aegis_core.data_quality.assessment import Assessment, assess, check_output
 from aegis_core.data_quality.datasets import (
-    Sources,
     dataset_of,
     read_dataset,
     reference_of_model,
@@ -23,9 +22,18 @@ from aegis_core.data_quality.panel import BASE_PROFILE, Panel
 from aegis_core.data_quality.sliding import Span, slide, times_of
 from aegis_core.data_quality.watching import watch
 from aegis_core.errors import AegisError
+from aegis_core.learning.splits import check_seed
 from aegis_core.plugin.indicator import Dataset, Reference
 from aegis_core.profile.loading import Draft, Overrides, read_profile
-from aegis_core.tables import TIME_STAMP, Reading, Source, as_sources, is_table, stream_table
+from aegis_core.tables import (
+    TIME_STAMP,
+    Reading,
+    Source,
+    Sources,
+    as_sources,
+    is_table,
+    stream_table,
+)
 from aegis_core.tables.files import STANDARD_INPUT
 
 Numbers = NDArray[np.int64]
@@ -44,6 +52,8 @@ def quality(
 
     With `window`, the result is the worst window's, and lists every window.
     """
+    if output:
+        check_output(Path(output), window is not None)
     if window is not None:
         *_, result = worst_so_far(quality_windows(data, profile, window=window, **options))
     else:
@@ -101,6 +111,7 @@ class _Job:
         seed: int = 0,
         overrides: Overrides = (),
     ) -> None:
+        check_seed(seed)
         self.draft: Draft = read_profile(profile or BASE_PROFILE, overrides)
         self.panel = Panel.of(self.draft)
         self.sources = as_sources(data)
@@ -168,7 +179,9 @@ class _Job:
         captures = [
             fspath(each)
             for each in sources
-            if not isinstance(each, pd.DataFrame) and not _is_table(each)
+            if not isinstance(each, pd.DataFrame)
+            and not _is_table(each)
+            and not _holds_tables(each, label)
         ]
         if not captures:
             if labels:
@@ -192,6 +205,14 @@ class _Job:
 
 def _is_table(source: Any) -> bool:
     return bool(source == STANDARD_INPUT or is_table(source))
+
+
+def _holds_tables(source: Any, label: str | None) -> bool:
+    """A folder of captures has a table too, their labels."""
+    from aegis_core.capture.source import looks_like_capture
+
+    folder = Path(source)
+    return folder.is_dir() and bool(label or not any(map(looks_like_capture, folder.rglob("*"))))
 
 
 def _numbered(chunks: Iterable[Reading]) -> Iterator[tuple[Reading, Numbers]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +10,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from aegis_core.data_quality.datasets import Sources, dataset_of, label_column, text_columns
+from aegis_core.data_quality.datasets import dataset_of, text_columns
 from aegis_core.data_quality.panel import BASE_PROFILE
 from aegis_core.data_quality.repairing import Repaired, repair_dataset
 from aegis_core.data_quality.settings import RepairSettings
 from aegis_core.errors import AegisError
+from aegis_core.learning.splits import check_seed
 from aegis_core.output.staging import staged_file
 from aegis_core.output.tables import TEXT, TableWriter
 from aegis_core.plugin.indicator import Dataset
 from aegis_core.profile.loading import Overrides, read_profile
-from aegis_core.tables import Source, as_sources, join_tables, load_table
+from aegis_core.tables import Source, Sources, find_tables, join_tables, load_table
 from aegis_core.version import __version__
 
 FORMAT = 1
@@ -32,9 +33,8 @@ _HEAVY_LOSS = 0.5  # of a class's rows
 @dataclass
 class Repair:
     table: pd.DataFrame = field(repr=False)
-    changes: pd.DataFrame = field(
-        repr=False
-    )  # `row` is the input's and `new_row` the table's, from 1
+    # `row` is the input's and `new_row` the table's, from 1.
+    changes: pd.DataFrame = field(repr=False)
     summary: dict[str, Any]
 
 
@@ -49,14 +49,15 @@ def repair(
     overrides: Overrides = (),
 ) -> Repair:
     """A new table and a log of each change. With `output` (.csv or .parquet), both are written."""
-    sources = as_sources(data)
+    check_seed(seed)
+    sources = find_tables(data)
     settings = (
         read_profile(profile or BASE_PROFILE, overrides).validate().repair or RepairSettings()
     )
     paths = _paths(Path(output), sources) if output else []
     reading = join_tables([load_table(each, text_columns(label)) for each in sources])
-    label = label_column(reading.table, label, reading.name)
-    dataset = dataset_of([reading], label, keep)
+    dataset = replace(dataset_of([reading], label, keep), seed=seed)
+    label = dataset.label
     repaired = repair_dataset(dataset, settings)
     table = repaired.table
     log = [*_row_changes(repaired, settings), *_fill(table, repaired, dataset)]

@@ -9,10 +9,11 @@ from aegis_core.errors import AegisError
 from aegis_core.learning import splits
 from aegis_core.learning.adapting import adapt
 from aegis_core.learning.fitting import Fitter
-from aegis_core.learning.opening import Data, captures_in, open_corpus
+from aegis_core.learning.opening import captures_in, open_corpus
 from aegis_core.model import choose_profile, staged_model
 from aegis_core.output.wording import plain
 from aegis_core.profile.loading import Overrides, read_profile
+from aegis_core.tables import Sources
 
 
 @dataclass
@@ -22,7 +23,7 @@ class Trained:
 
 
 def train(
-    data: Data,
+    data: Sources,
     profile: str | Path | None = None,
     *,
     output: str | Path,
@@ -41,6 +42,7 @@ def train(
 
     With `benign`, the captures hold no attack, and `model` (or the default one) is adapted to them.
     """
+    splits.check_seed(seed)
     if benign and (label or labels or group or time or keep or drop):
         raise AegisError("--benign takes captures alone: they need no labels and have no columns")
     if model and not benign:

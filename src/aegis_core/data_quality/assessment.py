@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from aegis_core.data_quality.panel import Panel, Verdict
-from aegis_core.output.staging import REPORT, SUMMARY, staged_folder
+from aegis_core.output.staging import REPORT, SUMMARY, check_folder, staged_folder
 from aegis_core.plugin.indicator import Dataset, Defect
 from aegis_core.report.studying import write_assessment
 from aegis_core.version import __version__
@@ -55,9 +55,9 @@ class Assessment:
         rows = pd.DataFrame([{**each, **each["indicators"]} for each in windows])
         return rows.drop(columns="indicators", errors="ignore")
 
-    def write(self, folder: Path) -> None:
-        files = [ROWS, *[TREND] * ("windows" in self.summary), REPORT, SUMMARY]
-        with staged_folder(folder, files) as draft:
+    def write(self, folder: str | Path) -> None:
+        files = _files("windows" in self.summary)
+        with staged_folder(Path(folder), files) as draft:
             self.summary["files"] = files
             (draft / SUMMARY).write_text(json.dumps(self.summary, indent=1) + "\n")
             with (draft / ROWS).open("wb") as file:
@@ -79,6 +79,15 @@ class Assessment:
 
     def _joined(self, column: str) -> np.ndarray:
         return np.concatenate([np.empty(0, int), *self.findings[column]])
+
+
+def check_output(folder: Path, windows: bool) -> None:
+    """Before the work, which may take minutes."""
+    check_folder(folder, _files(windows))
+
+
+def _files(windows: bool) -> list[str]:
+    return [ROWS, *[TREND] * windows, REPORT, SUMMARY]
 
 
 def assess(

@@ -1,6 +1,6 @@
 """Make what indicators measure from the user's tables, and what they compare it with."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import accumulate, pairwise
 from pathlib import Path
 
@@ -11,17 +11,16 @@ from aegis_core.model import Model
 from aegis_core.plugin.indicator import Dataset, Reference, Spread
 from aegis_core.tables import (
     Reading,
-    Source,
-    as_sources,
+    Sources,
     column_key,
     find_column,
+    find_tables,
     join_tables,
     load_table,
     read_labels,
     screen_columns,
 )
 
-Sources = Source | Iterable[Source]
 _LABEL_NAMES = ("label", "attacktype", "class")  # taken in this order when none is named
 
 
@@ -31,7 +30,7 @@ def text_columns(label: str | None) -> list[str]:
 
 def read_dataset(sources: Sources, label: str | None, keep: Collection[str] = ()) -> Dataset:
     return dataset_of(
-        [load_table(each, text_columns(label)) for each in as_sources(sources)], label, keep
+        [load_table(each, text_columns(label)) for each in find_tables(sources)], label, keep
     )
 
 

@@ -1,33 +1,19 @@
 """Tell captures from tables, and open either as a corpus."""
 
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Collection
 from pathlib import Path
 
 import pandas as pd
 
 from aegis_core.errors import AegisError
 from aegis_core.learning.corpus import Corpus
-from aegis_core.tables import Source, as_sources, is_table
-
-Data = Source | Iterable[Source]
-
-
-def find_tables(data: Data) -> list[Source]:
-    """With each folder replaced by the tables under it."""
-    found: list[Source] = []
-    for source in as_sources(data):
-        if isinstance(source, pd.DataFrame) or not Path(source).is_dir():
-            found.append(source)
-        elif under := [path for path in sorted(Path(source).rglob("*")) if is_table(path)]:
-            found += under
-        else:
-            raise AegisError(f"{source}: the folder holds no table")
-    return found
+from aegis_core.tables import Source, Sources, as_sources, find_tables, is_table, source_name
 
 
 def open_corpus(
-    data: Data,
-    test: Data | None = None,
+    data: Sources,
+    test: Sources | None = None,
     *,
     label: str | None = None,
     labels: str | Path | None = None,
@@ -49,7 +35,7 @@ def open_corpus(
 
         if group and time:
             raise AegisError("split either by --group or by --time")
-        own, others = find_tables(data), find_tables(test if test is not None else [])
+        own, others = find_tables(data), find_tables(test)
         _refuse_overlap(own, others)
         corpus = TableCorpus(
             [*own, *others], label, group=group, time=time, keep=keep, drop=drop, text=text
@@ -69,19 +55,20 @@ def open_corpus(
     return corpus
 
 
-def captures_in(data: Data) -> list[str]:
+def captures_in(data: Sources) -> list[str]:
     from aegis_core.capture.source import find_captures
 
     names = []
     for source in as_sources(data):
         if isinstance(source, pd.DataFrame) or is_table(source):
-            name = "the data frame" if isinstance(source, pd.DataFrame) else source
-            raise AegisError(f"{name}: this is a table, not a capture; name its --label COLUMN")
+            raise AegisError(
+                f"{source_name(source)}: this is a table, not a capture; name its --label COLUMN"
+            )
         names.append(source)
     return find_captures(names)
 
 
 def _refuse_overlap(own: list[Source], others: list[Source]) -> None:
-    paths = [Path(each).resolve() for each in (*own, *others) if not isinstance(each, pd.DataFrame)]
-    if again := [path for path in set(paths) if paths.count(path) > 1]:
+    paths = (Path(each).resolve() for each in (*own, *others) if not isinstance(each, pd.DataFrame))
+    if again := [path for path, count in Counter(paths).items() if count > 1]:
         raise AegisError(f"{min(again)}: it is given twice, and would be tested on what it taught")

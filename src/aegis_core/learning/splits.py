@@ -25,6 +25,11 @@ class Deal:
     cut_by_time: list[str] = field(default_factory=list)  # classes that fill only one capture
 
 
+def check_seed(seed: int) -> None:
+    if not 0 <= seed < 2**31:
+        raise AegisError(f"the seed, {seed}, is not from 0 to {2**31 - 1:,}")
+
+
 def honest(cases: pd.DataFrame) -> str:
     """The strictest split that the cases allow."""
     if "group" in cases:

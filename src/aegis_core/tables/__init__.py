@@ -1,12 +1,13 @@
 """Public: the one place that reads tables, as people really save them."""
 
 from aegis_core.tables.files import is_table
-from aegis_core.tables.joining import as_sources, join_tables
+from aegis_core.tables.joining import join_tables
 from aegis_core.tables.labels import class_key, read_labels
 from aegis_core.tables.names import column_key, find_column, select_columns
 from aegis_core.tables.reader import Reading, Source, load_table, read_table, source_name
 from aegis_core.tables.rows import Contexts, OutlierMethod, outlyingness, row_keys, sample_rows
 from aegis_core.tables.screening import OTHER_LABEL, POSITION, TIME_STAMP, screen_columns
+from aegis_core.tables.sources import Sources, as_sources, find_tables
 from aegis_core.tables.streams import stream_table
 from aegis_core.tables.times import read_times
 
@@ -18,10 +19,12 @@ __all__ = [
     "OutlierMethod",
     "Reading",
     "Source",
+    "Sources",
     "as_sources",
     "class_key",
     "column_key",
     "find_column",
+    "find_tables",
     "is_table",
     "join_tables",
     "load_table",

@@ -1,7 +1,6 @@
 """Put several tables under one another."""
 
-from collections.abc import Iterable, Sequence
-from os import PathLike
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,11 +10,7 @@ from pandas.api.types import union_categoricals
 from aegis_core.errors import AegisError
 from aegis_core.tables.columns import Built, ColumnBuilder, spelled
 from aegis_core.tables.names import UNNAMED, column_key, select_columns
-from aegis_core.tables.reader import Reading, Source, assemble
-
-
-def as_sources(data: Source | Iterable[Source] | None) -> list[Source]:
-    return [data] if isinstance(data, str | PathLike | pd.DataFrame) else list(data or ())
+from aegis_core.tables.reader import Reading, assemble
 
 
 def join_tables(readings: Sequence[Reading]) -> Reading:
