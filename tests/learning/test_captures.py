@@ -85,6 +85,7 @@ WHEN = pd.Timestamp(START, unit="s").isoformat()
         (f"capture,label,address\nten.pcap,scan,{PHONE}", "s" * 10),
         (f"capture,label,address,teid\nten.pcap,scan,{RADIO},0x1", "s" * 10),
         (f"capture,label,start,end\nten.pcap,scan,{WHEN}.03Z,{WHEN}.07Z", "bbss" + "b" * 6),
+        ("capture,label,teid\nten.pcap,scan,0x00000001\nten.pcap,scan,1", "s" * 10),
         ("capture,label,note: victim\nten.pcap,scan,10.9.9.9", "s" * 10),
         ("capture,label,last_packet\nten.pcap,flood,\nten.pcap,Normal,2", "bb" + "f" * 8),
     ],
@@ -100,6 +101,10 @@ def test_lines_narrow(capture, text, expected):
         ("capture,label,adress\nten.pcap,scan,10.9.9.9", "did you mean 'address'"),
         ("capture,label,attacker\nten.pcap,scan,10.9.9.9", "did you mean 'address'"),
         (f"capture,label,start,until\nten.pcap,scan,{WHEN},{WHEN}", "did you mean 'end'"),
+        (
+            "capture,label,last_packet\nten.pcap,a,2\nten.pcap,a,3\nten.pcap,a,5?",
+            "row 3: '5.' is no",
+        ),
         ("capture,label\nnone.pcap,scan", r"none\.pcap"),
         ("capture,kind\nten.pcap,scan", "label"),
     ],

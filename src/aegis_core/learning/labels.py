@@ -18,7 +18,7 @@ from aegis_core.incidents.parties import ends_of
 from aegis_core.kernels import Records
 from aegis_core.output.wording import counted
 from aegis_core.plugin.opinion import BENIGN, in_order
-from aegis_core.tables import column_key, read_labels, read_table, read_times, select_columns
+from aegis_core.tables import column_key, load_table, read_labels, read_times, select_columns
 from aegis_core.tables.screening import ADDRESS, TIME_STAMP, screen_columns
 
 NARROWING = ("address", "teid", "start", "end", "first_packet", "last_packet")
@@ -46,12 +46,15 @@ class LabelsFile:
             self._read(self._table(self._path))
 
     def _table(self, path: Path) -> pd.DataFrame:
-        whole = read_table(path, text=("capture", "label", "address", "teid"))
+        whole = (reading := load_table(path, text=("capture", "label", "address"))).table
         keys = {column_key(column): column for column in whole.columns}
         narrowing = [name for name in NARROWING if column_key(name) in keys]
         table = select_columns(whole, ["capture", "label", *narrowing], path)
         others = whole.drop(columns=[keys[column_key(name)] for name in table.columns])
         self._pass_over(others, [name for name in NARROWING if name not in narrowing])
+        for name in narrowing:  # as a blank, a word among numbers would widen its line
+            if (words := reading.strays.get(keys[column_key(name)])) is not None:
+                raise self._unfit(words.index[0] + 1, name, words.iloc[0])
         for name in {"start", "end"} & {*narrowing}:
             table[name] = read_times(table[name], path)
         table["label"] = read_labels(table["label"], path)
@@ -146,7 +149,10 @@ class LabelsFile:
                 raise ValueError
             return int(whole)
         except (ValueError, OverflowError):
-            raise self._fault(number, f"'{value}' is no {name.replace('_', ' ')}") from None
+            raise self._unfit(number, name, value) from None
+
+    def _unfit(self, number: int, name: str, value: object) -> AegisError:
+        return self._fault(number, f"'{value}' is no {name.replace('_', ' ')}")
 
     def _fault(self, number: int, cause: str) -> AegisError:
         return AegisError(f"{self._path}: row {number}: {cause}")

@@ -31,7 +31,9 @@ def new_plugin(kind: str, name: str, within: str | Path = ".") -> Path:
     if kind not in KINDS:
         raise AegisError(f"there is no kind of plugin '{kind}'; {nearest(kind, KINDS)}")
     if not re.fullmatch(r"[A-Za-z]([A-Za-z0-9_-]{0,60}[A-Za-z0-9])?", name):
-        raise AegisError(f"'{name}' cannot name a plugin; use letters, digits, _ and -")
+        raise AegisError(
+            f"'{name}' cannot name a plugin; use a letter, then letters, digits, _ or -"
+        )
     folder, module = Path(within, name), "aegis_" + name.lower().replace("-", "_")
     if folder.exists():
         raise AegisError(f"{folder}: it exists already")
