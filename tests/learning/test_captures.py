@@ -33,6 +33,14 @@ def test_a_class_in_one_capture_is_split_by_time(runs, quick):
     assert summary["split_details"]["split_by_time"] == ["scan"]
 
 
+def test_figures_by_packet_and_by_flow_are_told_apart(runs, quick):
+    options = {"labels": runs / "labels.csv", "overrides": quick | {"training.folds": 1}}
+    own, other = runs / "run-7000.pcap", runs / "run-7002.pcap"
+    summary = evaluate(own, ["native", "catboost"], test=other, **options).summary
+    assert [each["unit"] for each in summary["results"].values()] == ["packet", "flow"]
+    assert any("compare their incidents" in line for line in summary["warnings"])
+
+
 def test_a_model_trained_on_flows_scores_captures(runs, quick, tmp_path):
     options = {"labels": runs / "labels.csv", "overrides": quick, "output": tmp_path / "m"}
     model = train(runs, "catboost", **options).path

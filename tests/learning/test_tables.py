@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import accuracy_score, f1_score
 from sklearn.model_selection import cross_val_score
 
-from aegis_core import AegisError, Classifier, evaluate, explain, score, train
+from aegis_core import AegisError, Classifier, evaluate, explain, repair, score, train
 from support.places import PUBLIC, public
 
 
@@ -139,6 +139,18 @@ def test_the_label_serves_no_other_option(flows, tmp_path, option):
 def test_a_column_named_as_the_truth_is_never_filled_with_it(flows, quick):
     rows = flows.assign(true_label=np.random.default_rng(1).permutation(flows["Label"].str.lower()))
     assert "true_label" in evaluate(rows, label="Label", overrides=quick).summary["dropped_columns"]
+
+
+def test_testing_on_a_repaired_table_is_warned_of(flows, quick, tmp_path):
+    repair(flows[::2], output=(path := tmp_path / "repaired.csv"))
+    (warning,) = evaluate(path, label="Label", overrides=quick).summary["warnings"]
+    assert "repaired.csv: `aegis repair` made it" in warning
+    assert not evaluate(path, label="Label", test=flows[1::2], overrides=quick).summary["warnings"]
+
+
+def test_one_group_gives_no_interval(flows, model, tmp_path):
+    done = evaluate(flows.assign(site=1), label="Label", group="site", model=model, output=tmp_path)
+    assert done.summary["results"]["catboost"]["intervals"]["accuracy"] is None
 
 
 def test_leaving_each_attack_out(flows, quick):

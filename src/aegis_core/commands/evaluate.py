@@ -10,10 +10,12 @@ from typing import Any
 
 import pandas as pd
 
+from aegis_core.data_quality.repairing import log_of
 from aegis_core.errors import AegisError
 from aegis_core.evaluation.metrics import HEADLINE
 from aegis_core.evaluation.protocol import Protocol
 from aegis_core.learning import splits
+from aegis_core.learning.corpus import Corpus
 from aegis_core.learning.opening import open_corpus
 from aegis_core.model import Model, choose_profile
 from aegis_core.output.staging import REPORT, SUMMARY, staged_folder
@@ -100,7 +102,9 @@ def evaluate(
             "dropped_columns": list(protocol.dropped),
             "dropped_because": protocol.dropped,
             "results": results,
-            "warnings": list(dict.fromkeys([*corpus.notes, *protocol.warnings])),
+            "warnings": list(
+                dict.fromkeys([*corpus.notes, *protocol.warnings, *_repaired(corpus)])
+            ),
             "seconds": perf_counter() - began,
             "files": list(FILES) if output else [],
         }
@@ -111,3 +115,15 @@ def evaluate(
             write_evaluation(folder, evaluation.summary)
             (folder / SUMMARY).write_text(json.dumps(evaluation.summary, indent=1) + "\n")
     return evaluation
+
+
+def _repaired(corpus: Corpus) -> list[str]:
+    """A synthetic row lies between real ones, and the hardest benign rows are gone."""
+    cases = corpus.cases
+    tested = cases["source"][cases["test"]] if "test" in cases else cases["source"]
+    return [
+        f"{name}: `aegis repair` made it, so testing on it flatters; evaluate the original with "
+        "a profile that has `repair:`, such as -p quality"
+        for name in (corpus.sources[place] for place in tested.unique())
+        if log_of(Path(name)).is_file()
+    ]

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from aegis_core.data_quality.datasets import dataset_of, text_columns
 from aegis_core.data_quality.panel import BASE_PROFILE
-from aegis_core.data_quality.repairing import Repaired, repair_dataset
+from aegis_core.data_quality.repairing import Repaired, log_of, repair_dataset
 from aegis_core.data_quality.settings import RepairSettings
 from aegis_core.errors import AegisError
 from aegis_core.learning.splits import check_seed
@@ -76,7 +76,7 @@ def repair(
 def _paths(output: Path, sources: list[Source]) -> list[Path]:
     if output.suffix.lower() not in (".parquet", ".csv"):
         raise AegisError(f"{output}: the name must end in .parquet or .csv")
-    paths = [output, output.with_suffix(".changes.csv")]
+    paths = [output, log_of(output)]
     inputs = [Path(each) for each in sources if not isinstance(each, pd.DataFrame)]
     for path in paths:
         if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,11 @@ class Repaired:
     outliers: Rows
     fills: dict[str, Fill]
     bounds: dict[str, tuple[float, float]]  # to put in place of infinities
+
+
+def log_of(table: Path) -> Path:
+    """Where `aegis repair` tells what it did to make this table."""
+    return table.with_suffix(".changes.csv")
 
 
 def repair_dataset(data: Dataset, settings: RepairSettings) -> Repaired:

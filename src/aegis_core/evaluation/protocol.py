@@ -35,7 +35,7 @@ class Protocol:
     warnings: list[str] = field(default_factory=list)
     _parts: list[splits.Numbers] = field(default_factory=list)
     _trials: dict[str, Trials] = field(default_factory=dict)
-    _absent: dict[str, dict[str, str]] = field(default_factory=dict)
+    _facts: dict[str, Figures] = field(default_factory=dict)  # by profile, whatever the split
 
     def test(self, model: str | Path | None) -> dict[str, Figures]:
         """A trained model, on every case."""
@@ -133,16 +133,20 @@ class Protocol:
         seconds = {"train_seconds": fitting, "test_seconds": perf_counter() - began}
         trials = self._trials.setdefault(ensemble.name, Trials(self.corpus, self.seeds[0]))
         trials.add(outcome, repeated, seconds)
-        self._absent[ensemble.name] = ensemble.absent
+        self._facts[ensemble.name] = {"unit": ensemble.unit, "did_not_run": ensemble.absent}
 
     def _figures(self) -> dict[str, Figures]:
-        for name, absent in self._absent.items():
+        for name, facts in self._facts.items():
             self.warnings += [
-                f"{name}: '{each}' did not run: {why}" for each, why in absent.items()
+                f"{name}: '{each}' did not run: {why}" for each, why in facts["did_not_run"].items()
             ]
+        if len({facts["unit"] for facts in self._facts.values()}) > 1:
+            self.warnings.append(
+                "some of these profiles judge packets and some flows, so compare their incidents, "
+                "not their accuracy"
+            )
         return {
-            name: {**trials.figures(), "did_not_run": self._absent[name]}
-            for name, trials in self._trials.items()
+            name: {**trials.figures(), **self._facts[name]} for name, trials in self._trials.items()
         }
 
     def _add_honest(self, results: dict[str, Figures]) -> None:

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from aegis_core.output.terminal import table
-from aegis_core.output.wording import inert
+from aegis_core.output.wording import counted, inert
 
 _OPEN_SET = {
     "auroc": "AUROC",
@@ -50,7 +50,8 @@ def show_evaluation(summary: dict[str, Any]) -> None:
     for name, figures in results.items():
         ece, brier = (_figure(figures["calibration"][key]) for key in ("ece", "brier"))
         _say(
-            f"\n{name}: unknown {_figure(figures['unknown_rate'])}, ECE {ece}, Brier {brier}; "
+            f"\n{name}, on {counted(figures['rows'], figures['unit'])}: "
+            f"unknown {_figure(figures['unknown_rate'])}, ECE {ece}, Brier {brier}; "
             f"trained in {figures['train_seconds']:.1f} s, "
             f"tested in {figures['test_seconds']:.1f} s"
         )

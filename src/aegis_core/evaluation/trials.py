@@ -33,7 +33,9 @@ class Trials:
         matrices = metrics.confusion(verdicts, labels, groups)
         self.outcomes.append(outcome)
         self.repeats.append({**metrics.headline(matrices.sum(0)), "rows": len(verdicts), **seconds})
-        self._resampled.append(metrics.resample(matrices, np.random.default_rng(self.seed)))
+        # One capture's packets are much alike, and cannot tell how the next capture will go.
+        if "group" not in cases or len(matrices) > 1:
+            self._resampled.append(metrics.resample(matrices, np.random.default_rng(self.seed)))
         if repeated is not None:
             fresh = verdicts[~repeated[verdicts.index]]
             (matrix,) = metrics.confusion(fresh, labels)
@@ -76,6 +78,6 @@ class Trials:
 
     def _interval(self, name: str) -> list[float] | None:
         """95%, by the bootstrap."""
-        values = np.concatenate([each[name] for each in self._resampled])
+        values = np.concatenate([[], *(each[name] for each in self._resampled)])
         values = values[np.isfinite(values)]
         return np.quantile(values, [0.025, 0.975]).tolist() if len(values) else None
