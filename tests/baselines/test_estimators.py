@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 import skops.io
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
-from sklearn.linear_model import RidgeClassifier
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
@@ -72,6 +72,11 @@ def set_root(field, value):
     return damage
 
 
+def hide_in_a_set(forest):
+    set_root("right_child", 10**6)(forest)
+    forest.estimators_ = set(forest.estimators_)
+
+
 @pytest.mark.parametrize(
     ("classifier", "damage", "cause"),
     [
@@ -80,6 +85,8 @@ def set_root(field, value):
         (RandomForestClassifier, set_root("left_child", 0), "damaged Tree"),
         (RandomForestClassifier, set_root("right_child", 10**6), "damaged Tree"),
         (RandomForestClassifier, set_root("feature", 5), "damaged Tree"),
+        (RandomForestClassifier, hide_in_a_set, "damaged Tree"),
+        (LogisticRegression, LogisticRegression.sparsify, "sparse matrix"),
         (SVC, lambda model: setattr(model, "_intercept_", np.zeros(1)), "damaged SVC"),
     ],
 )
@@ -100,6 +107,9 @@ def test_other_files_are_refused(tmp_path):
         expert_of(SVC).load(tmp_path)
     skops.io.dump(np.zeros(100_000), path, compression=ZIP_DEFLATED)
     with pytest.raises(AegisError, match="compressed"):
+        expert_of(SVC).load(tmp_path)
+    skops.io.dump([np.zeros(100_000)] * 50, path)
+    with pytest.raises(AegisError, match="repeats its arrays"):
         expert_of(SVC).load(tmp_path)
     path.write_bytes(pickle.dumps(SVC()))
     with pytest.raises(BadZipFile):

@@ -4,6 +4,7 @@ skops checks the types in a file, but not their contents. Trees and support vect
 compiled code that checks no index, so theirs are checked here.
 """
 
+import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from sklearn.tree._tree import Tree
 
 from aegis_core.errors import AegisError
 
+_MOST_SHARING = 16  # an estimator may keep one array under several names
 _CHECKED = (Tree, TreePredictor)
 _PLAIN_DATA = (
     "numpy.dtype",
@@ -52,9 +54,7 @@ def read_skops(path: Path, unfitted: Any, trusted: Iterable[type]) -> Any:
     """It may hold the estimators that `unfitted` does, what fitting adds, and `trusted`."""
     own = [part for part, _ in _parts(unfitted, 0, False, set()) if hasattr(part, "get_params")]
     expected = {*map(type, own), *trusted}
-    with ZipFile(path) as archive:
-        if sum(entry.file_size for entry in archive.infolist()) > path.stat().st_size:
-            raise AegisError(f"{path.name} is compressed, so it could fill the memory")
+    _check_archive(path)
     names = [f"{kind.__module__}.{kind.__name__}" for kind in (*_CHECKED, *expected)]
     names += [*_PLAIN_DATA, *_DROPPED]
     if others := set(skops.io.get_untrusted_types(file=path)) - set(names):
@@ -69,6 +69,21 @@ def read_skops(path: Path, unfitted: Any, trusted: Iterable[type]) -> Any:
         if isinstance(part, KNeighborsClassifier | RadiusNeighborsClassifier):
             part._fit_method, part._tree = "brute", None
     return stored
+
+
+def _check_archive(path: Path) -> None:
+    """skops reads a member once for each node that names it, before it checks anything."""
+    size, nodes = path.stat().st_size, list[dict[str, Any]]()
+    with ZipFile(path) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > size:
+            raise AegisError(f"{path.name} is compressed, so it could fill the memory")
+        json.loads(archive.read("schema.json"), object_hook=nodes.append)
+        named = [archive.getinfo(node["file"]) for node in nodes if node.get("file")]
+    if sum(entry.file_size for entry in named) > _MOST_SHARING * size:
+        raise AegisError(f"{path.name} repeats its arrays, so it could fill the memory")
+    # skops takes the file's word for its class, and scipy does not check its indices.
+    if any(node.get("__loader__") == "SparseMatrixNode" for node in nodes):
+        raise AegisError(f"{path.name} holds a sparse matrix, which is not trusted")
 
 
 def _parts(
@@ -89,7 +104,7 @@ def _parts(
     inner: Iterable[Any] = getattr(thing, "__dict__", {}).values()
     if isinstance(thing, dict):
         inner = thing.values()
-    elif isinstance(thing, list | tuple):
+    elif isinstance(thing, list | tuple | set):
         inner = thing
     elif isinstance(thing, np.ndarray) and thing.dtype == object:
         inner = thing.flat
