@@ -8,7 +8,16 @@ import pandas as pd
 import pytest
 
 import aegis_core
-from aegis_core import Decision, Expert, Extractor, Gate, Indicator, Measurement, Opinion
+from aegis_core import (
+    Decision,
+    Expert,
+    Extractor,
+    Gate,
+    Indicator,
+    Measurement,
+    NeuralExpert,
+    Opinion,
+)
 from aegis_core.plugin.options import options_of
 from aegis_core.plugin.registry import Registry
 from aegis_core.testing import assert_conforms, check_plugin
@@ -136,6 +145,23 @@ class OffTheScale(Indicator):
 def test_a_broken_rule_fails_its_check(plugin, check):
     results = check_plugin(plugin, slowest=100_000 * (plugin is Slow)).set_index("check")
     assert results.loc[check, "result"] == "failed"
+
+
+class WithAConstant(NeuralExpert):
+    def network(self, inputs, classes):
+        import torch
+
+        class Network(torch.nn.Linear):
+            def forward(self, rows):
+                return super().forward(rows * self.scales)
+
+        network = Network(inputs, classes)
+        network.register_buffer("scales", torch.arange(inputs), persistent=False)
+        return network
+
+
+def test_a_network_may_hold_more_than_its_state():
+    assert_conforms(WithAConstant, {"epochs": 1}, slowest=0)
 
 
 def test_the_helper_says_what_failed():

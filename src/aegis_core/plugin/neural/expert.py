@@ -143,8 +143,7 @@ class NeuralExpert(Expert):
             self.layout = self._checked(description.layout)
         self.needs, self.classes = description.columns, description.classes
         with torch.device("meta"):  # shapes alone, until the file proves to be that large
-            network = self.network(len(self.needs), len(self.classes))
-        blanks = network.state_dict()
+            blanks = self.network(len(self.needs), len(self.classes)).state_dict()
         shapes = [each.shape for each in (*Scaler.blank(len(self.needs)), *blanks.values())]
         knots, heights, missing, *weights = storage.read_weights(folder, shapes)
         self._scaler = Scaler(knots, heights, missing)
@@ -152,7 +151,9 @@ class NeuralExpert(Expert):
             name: torch.tensor(values, dtype=blank.dtype)
             for (name, blank), values in zip(blanks.items(), weights, strict=True)
         }
-        network.load_state_dict(state, assign=True)
+        with torch.random.fork_rng([]):  # anew, for the constants that a state leaves out
+            network = self.network(len(self.needs), len(self.classes))
+        network.load_state_dict(state)
         self.trained = network.to(choose_device(self.schedule.device)).eval()
 
     def _checked(self, layout: dict[str, Any]) -> dict[str, Any]:
