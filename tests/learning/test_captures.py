@@ -1,3 +1,5 @@
+import gzip
+
 import pandas as pd
 import pytest
 
@@ -29,6 +31,14 @@ def test_a_class_in_one_capture_is_split_by_time(runs, quick):
     captures = [runs / f"run-{seed}.pcap" for seed in (7000, 7001, 7002, 7004)]
     summary = evaluate(captures, "native", labels=runs / "labels.csv", overrides=quick).summary
     assert summary["split_details"]["split_by_time"] == ["scan"]
+
+
+def test_figures_by_packet_and_by_flow_are_told_apart(runs, quick):
+    options = {"labels": runs / "labels.csv", "overrides": quick | {"training.folds": 1}}
+    own, other = runs / "run-7000.pcap", runs / "run-7002.pcap"
+    summary = evaluate(own, ["native", "catboost"], test=other, **options).summary
+    assert [each["unit"] for each in summary["results"].values()] == ["packet", "flow"]
+    assert any("compare their incidents" in line for line in summary["warnings"])
 
 
 def test_a_model_trained_on_flows_scores_captures(runs, quick, tmp_path):
@@ -83,6 +93,8 @@ WHEN = pd.Timestamp(START, unit="s").isoformat()
         (f"capture,label,address\nten.pcap,scan,{PHONE}", "s" * 10),
         (f"capture,label,address,teid\nten.pcap,scan,{RADIO},0x1", "s" * 10),
         (f"capture,label,start,end\nten.pcap,scan,{WHEN}.03Z,{WHEN}.07Z", "bbss" + "b" * 6),
+        ("capture,label,teid\nten.pcap,scan,0x00000001\nten.pcap,scan,1", "s" * 10),
+        ("capture,label,note: victim\nten.pcap,scan,10.9.9.9", "s" * 10),
         ("capture,label,last_packet\nten.pcap,flood,\nten.pcap,Normal,2", "bb" + "f" * 8),
     ],
 )
@@ -95,6 +107,12 @@ def test_lines_narrow(capture, text, expected):
     [
         ("capture,label,address\nten.pcap,scan,10.9.9.9", "matches no"),
         ("capture,label,adress\nten.pcap,scan,10.9.9.9", "did you mean 'address'"),
+        ("capture,label,attacker\nten.pcap,scan,10.9.9.9", "did you mean 'address'"),
+        (f"capture,label,start,until\nten.pcap,scan,{WHEN},{WHEN}", "did you mean 'end'"),
+        (
+            "capture,label,last_packet\nten.pcap,a,2\nten.pcap,a,3\nten.pcap,a,5?",
+            "row 3: '5.' is no",
+        ),
         ("capture,label\nnone.pcap,scan", r"none\.pcap"),
         ("capture,kind\nten.pcap,scan", "label"),
     ],
@@ -102,3 +120,14 @@ def test_lines_narrow(capture, text, expected):
 def test_a_bad_line_is_named(capture, text, cause):
     with pytest.raises(AegisError, match=cause):
         labelled(capture, text)
+
+
+def test_what_the_labels_leave_unsaid_is_told_and_a_copy_stays_with_its_original(capture):
+    (copy := capture.with_suffix(".pcap.gz")).write_bytes(gzip.compress(capture.read_bytes()))
+    (labels := capture.parent / "labels.csv").write_text("capture,label,port\nten.pcap,scan,80")
+    corpus = CaptureCorpus([str(capture), str(copy)], labels)
+    unread, unnamed, copied = corpus.notes
+    assert "'port' is not read" in unread
+    assert "such as ten.pcap.gz: every packet there counts as benign" in unnamed
+    assert "ten.pcap.gz: by its times it is a copy of" in copied
+    assert corpus.cases["group"].nunique() == 1

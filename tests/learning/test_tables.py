@@ -1,4 +1,5 @@
 import json
+import pickle
 import zipfile
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 from sklearn.metrics import accuracy_score, f1_score
 from sklearn.model_selection import cross_val_score
 
-from aegis_core import AegisError, Classifier, evaluate, explain, score, train
+from aegis_core import AegisError, Classifier, evaluate, explain, repair, score, train
 from support.places import PUBLIC, public
 
 
@@ -105,6 +106,53 @@ def test_a_gate_is_swapped_without_retraining(flows, model, gate):
     assert result.results["accuracy"].item() > 0.75
 
 
+def test_a_class_named_unknown_is_not_the_verdict_unknown(flows, quick, tmp_path):
+    rows = flows.replace({"Label": {"scan": "unknown"}})
+    model = train(rows, label="Label", output=tmp_path / "m", overrides=quick).path
+    assert score(rows[600:], model=model).summary["labels"]["Unknown"] > 200
+    far = evaluate(rows[600:].assign(bytes=-500, seconds=1e7), label="Label", model=model)
+    assert far.results["accuracy"].item() == 0
+
+
+def test_labels_with_no_benign_class_are_warned_of(flows, quick):
+    coded = flows.assign(Label=np.repeat([0, 1, 2], 300))
+    (warning,) = evaluate(coded, label="Label", overrides=quick).summary["warnings"]
+    assert "no class of 'Label' is benign" in warning
+
+
+def test_a_model_tested_on_its_own_data_or_on_other_classes_says_so(flows, quick, tmp_path):
+    flows.to_csv(path := tmp_path / "flows.csv", index=False)
+    model = train(path, label="Label", output=tmp_path / "m", overrides=quick).path
+    (warning,) = evaluate(path, label="Label", model=model).summary["warnings"]
+    assert "was trained on a file of this name" in warning
+    other = flows.replace({"Label": {"scan": "probe", "flood": "FLOOD"}})
+    (warning,) = evaluate(other, label="Label", model=model).summary["warnings"]
+    assert "'probe' is no class of the model" in warning
+
+
+@pytest.mark.parametrize("option", [{"drop": ["label"]}, {"group": "Label"}, {"time": "Label"}])
+def test_the_label_serves_no_other_option(flows, tmp_path, option):
+    with pytest.raises(AegisError, match="'Label' is the label"):
+        train(flows, label="Label", output=tmp_path / "m", **option)
+
+
+def test_a_column_named_as_the_truth_is_never_filled_with_it(flows, quick):
+    rows = flows.assign(true_label=np.random.default_rng(1).permutation(flows["Label"].str.lower()))
+    assert "true_label" in evaluate(rows, label="Label", overrides=quick).summary["dropped_columns"]
+
+
+def test_testing_on_a_repaired_table_is_warned_of(flows, quick, tmp_path):
+    repair(flows[::2], output=(path := tmp_path / "repaired.csv"))
+    (warning,) = evaluate(path, label="Label", overrides=quick).summary["warnings"]
+    assert "repaired.csv: `aegis repair` made it" in warning
+    assert not evaluate(path, label="Label", test=flows[1::2], overrides=quick).summary["warnings"]
+
+
+def test_one_group_gives_no_interval(flows, model, tmp_path):
+    done = evaluate(flows.assign(site=1), label="Label", group="site", model=model, output=tmp_path)
+    assert done.summary["results"]["catboost"]["intervals"]["accuracy"] is None
+
+
 def test_leaving_each_attack_out(flows, quick):
     found = evaluate(flows, label="Label", open_set=True, overrides=quick).summary["results"]
     left_out = found["catboost"]["open_set"]["left_out"]
@@ -115,6 +163,20 @@ def test_leaving_each_attack_out(flows, quick):
 def test_it_is_a_scikit_learn_estimator(flows, quick):
     X, y = flows[["bytes", "seconds"]].to_numpy(), pd.factorize(flows["Label"])[0]
     assert cross_val_score(Classifier(overrides=quick), X, y, cv=2).mean() > 0.75
+
+
+def test_the_estimator_keeps_scikit_learns_habits(flows, quick):
+    X, y = flows[["bytes", "Proto"]], flows["Label"].replace("scan", "unknown")
+    fitted = pickle.loads(pickle.dumps(Classifier(overrides=quick).fit(X, y)))
+    assert fitted.score(X, y) > 0.75
+    assert list(fitted.feature_names_in_) == ["bytes", "Proto"]
+    assert list(fitted.verdicts(X[5:7]).index) == [5, 6]
+    with pytest.warns(UserWarning, match="valid feature names"):
+        assert list(fitted.predict(X.to_numpy())) == list(fitted.predict(X))
+    with pytest.raises(ValueError, match="has 3 features"):
+        fitted.fit(X.to_numpy(), y).predict(flows[["seconds", *X]].to_numpy())
+    with pytest.raises(ValueError, match="a name of its own"):
+        fitted.fit(X, y.replace("flood", "Normal"))
 
 
 @pytest.mark.parametrize(

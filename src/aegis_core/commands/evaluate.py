@@ -10,16 +10,19 @@ from typing import Any
 
 import pandas as pd
 
+from aegis_core.data_quality.repairing import log_of
 from aegis_core.errors import AegisError
 from aegis_core.evaluation.metrics import HEADLINE
 from aegis_core.evaluation.protocol import Protocol
 from aegis_core.learning import splits
-from aegis_core.learning.opening import Data, open_corpus
+from aegis_core.learning.corpus import Corpus
+from aegis_core.learning.opening import open_corpus
 from aegis_core.model import Model, choose_profile
 from aegis_core.output.staging import REPORT, SUMMARY, staged_folder
 from aegis_core.output.wording import plain
 from aegis_core.profile.loading import Overrides
 from aegis_core.report.studying import write_evaluation
+from aegis_core.tables import Sources
 from aegis_core.version import __version__
 
 FORMAT = 1
@@ -40,12 +43,12 @@ class Evaluation:
 
 
 def evaluate(
-    data: Data,
+    data: Sources,
     profiles: Sequence[str | Path] | str | Path = (),
     *,
     label: str | None = None,
     labels: str | Path | None = None,
-    test: Data | None = None,
+    test: Sources | None = None,
     model: str | Path | None = None,
     split: str | None = None,
     group: str | None = None,
@@ -64,8 +67,9 @@ def evaluate(
     With `test`, all of `data` is trained on. With `model`, nothing is trained.
     """
     began = perf_counter()
-    if not (0 < train_share < 1 and repeats >= 1 and 0 <= seed < 2**31):
-        raise AegisError("the training share lies between 0 and 1, repeats from 1 and seeds from 0")
+    splits.check_seed(seed)
+    if not (0 < train_share < 1 and repeats >= 1):
+        raise AegisError("the training share lies between 0 and 1, and repeats count from 1")
     if model and (test is not None or split or open_set or repeats > 1):
         raise AegisError("a model is tested once, on all of the data: it needs no split or repeats")
     named = [profiles] if isinstance(profiles, str | Path) else list(dict.fromkeys(profiles))
@@ -98,7 +102,9 @@ def evaluate(
             "dropped_columns": list(protocol.dropped),
             "dropped_because": protocol.dropped,
             "results": results,
-            "warnings": list(dict.fromkeys([*corpus.notes, *protocol.warnings])),
+            "warnings": list(
+                dict.fromkeys([*corpus.notes, *protocol.warnings, *_repaired(corpus)])
+            ),
             "seconds": perf_counter() - began,
             "files": list(FILES) if output else [],
         }
@@ -109,3 +115,15 @@ def evaluate(
             write_evaluation(folder, evaluation.summary)
             (folder / SUMMARY).write_text(json.dumps(evaluation.summary, indent=1) + "\n")
     return evaluation
+
+
+def _repaired(corpus: Corpus) -> list[str]:
+    """A synthetic row lies between real ones, and the hardest benign rows are gone."""
+    cases = corpus.cases
+    tested = cases["source"][cases["test"]] if "test" in cases else cases["source"]
+    return [
+        f"{name}: `aegis repair` made it, so testing on it flatters; evaluate the original with "
+        "a profile that has `repair:`, such as -p quality"
+        for name in (corpus.sources[place] for place in tested.unique())
+        if log_of(Path(name)).is_file()
+    ]

@@ -108,7 +108,7 @@ class NeuralExpert(Expert):
         import torch
 
         device = next(self.trained.parameters()).device
-        scaled = torch.from_numpy(self._scaler(self._values(rows)))
+        scaled = self.inputs(rows)
         # A matrix product rounds by its shape. With one shape, batches cannot sway a result.
         block = torch.zeros(BLOCK, scaled.shape[1], device=device)
         results = []
@@ -117,6 +117,12 @@ class NeuralExpert(Expert):
                 block[: len(part)] = part
                 results.append(layers(block)[: len(part)].cpu())
         return torch.cat(results).numpy()
+
+    def inputs(self, rows: pd.DataFrame) -> Tensor:
+        """The rows as the network is given them. While it is fitted, `network` may ask too."""
+        import torch
+
+        return torch.from_numpy(self._scaler(self._values(rows)))
 
     def _values(self, rows: pd.DataFrame) -> Floats:
         with np.errstate(over="ignore"):  # what float32 cannot hold is as good as infinite
@@ -137,8 +143,7 @@ class NeuralExpert(Expert):
             self.layout = self._checked(description.layout)
         self.needs, self.classes = description.columns, description.classes
         with torch.device("meta"):  # shapes alone, until the file proves to be that large
-            network = self.network(len(self.needs), len(self.classes))
-        blanks = network.state_dict()
+            blanks = self.network(len(self.needs), len(self.classes)).state_dict()
         shapes = [each.shape for each in (*Scaler.blank(len(self.needs)), *blanks.values())]
         knots, heights, missing, *weights = storage.read_weights(folder, shapes)
         self._scaler = Scaler(knots, heights, missing)
@@ -146,7 +151,9 @@ class NeuralExpert(Expert):
             name: torch.tensor(values, dtype=blank.dtype)
             for (name, blank), values in zip(blanks.items(), weights, strict=True)
         }
-        network.load_state_dict(state, assign=True)
+        with torch.random.fork_rng([]):  # anew, for the constants that a state leaves out
+            network = self.network(len(self.needs), len(self.classes))
+        network.load_state_dict(state)
         self.trained = network.to(choose_device(self.schedule.device)).eval()
 
     def _checked(self, layout: dict[str, Any]) -> dict[str, Any]:
