@@ -14,7 +14,7 @@ import pandas as pd
 
 from aegis_core import AegisError, Run
 from aegis_core.capture import Packets
-from aegis_core.kernels import Records
+from aegis_core.kernels import SALT, Records
 from aegis_suricata.matches import ALERTS_AT_ONCE, Match
 from aegis_suricata.recorded.eve import SLACK, EveLog, decode, meaning
 from aegis_suricata.rules.meaning import CONFIDENCE
@@ -110,7 +110,7 @@ class Recorded:
 def _steps(packets: Packets, inner: bool) -> pd.DataFrame:
     layers: Records = packets.inner if inner else packets.outer
     flows = np.zeros(packets.size, TRAIL)
-    name_flows(layers, np.zeros(packets.size, np.int64), flows)
+    name_flows(SALT, layers, np.zeros(packets.size, np.int64), flows)
     hosts = layers["source_high"] ^ layers["source_low"] ^ layers["target_high"]
     steps = {
         "row": packets.first_row + np.arange(packets.size),
