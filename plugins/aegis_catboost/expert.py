@@ -7,6 +7,7 @@ import pandas as pd
 from catboost import CatBoostClassifier, Pool
 from pydantic import PositiveFloat, PositiveInt
 
+from aegis_catboost.checking import check_trees
 from aegis_core import BENIGN, Expert, Opinion
 
 _FILE = "trees.cbm"
@@ -90,6 +91,7 @@ class CatBoost(Expert):
         self._trees.save_model(str(folder / _FILE))
 
     def load(self, folder: Path) -> None:
+        check_trees((folder / _FILE).read_bytes())
         self._trees = CatBoostClassifier().load_model(str(folder / _FILE))
         self._adopt()
 
