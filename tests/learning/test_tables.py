@@ -212,3 +212,8 @@ def test_a_model_of_a_public_table_scores_a_capture(table, quick, tmp_path):
     assert result.summary["unit"] == "flow"
     assert all("frame.number" in each["filter"] for each in result.summary["incidents"])
     assert result.verdicts["packet"].is_unique
+
+
+def test_the_checks_of_the_default_profile_sit_out_on_a_table(flows, quick):
+    results = evaluate(flows, "default", label="Label", overrides=quick).summary["results"]
+    assert "fragments" in results["default"]["did_not_run"]

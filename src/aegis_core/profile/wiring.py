@@ -47,6 +47,8 @@ def connect_to_table(expert: Expert, use: ExpertUse, plan: ColumnPlan, table: pd
 def needs_packets(expert: Expert, plan: ColumnPlan, table: pd.DataFrame) -> bool:
     if expert.late or type(expert).watch is not Expert.watch:
         return True
+    if not (expert.learns or expert.needs) and expert.unit != PACKET:
+        return True  # it reads every column of an extractor's groups
     if expert.learns or _has(table, tuple(name for name in expert.needs if name != TRUE_LABEL)):
         return False
     made = {name for listed in plan.listed for name in plan.build(listed).provides}
