@@ -195,3 +195,10 @@ def test_a_twin_refuses_what_the_command_could_not_be_given(twin):
         twin(sample_table(50), seed=-1)
     with pytest.raises(AegisError, match="paths or data frames"):
         twin(np.zeros((3, 3)))
+
+
+def test_a_repaired_table_holds_no_formula_and_keeps_its_numbers(tmp_path):
+    table = sample_table(100).rename(columns={"packets": "=1+1"}).assign(label=[-1, 1] * 50)
+    repair(table, output=tmp_path / "r.csv")
+    written = pd.read_csv(tmp_path / "r.csv")
+    assert (written.columns[0], set(written["label"])) == ("'=1+1", {-1, 1})

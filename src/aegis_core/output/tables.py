@@ -31,7 +31,10 @@ class TableWriter:
         # As bytes, because a file's name need not be valid text.
         self._file: Any = path and pa.OSFile(os.fsencode(path), "wb")
         if path and path.suffix.lower() == ".csv":
-            plain = [f.with_type(pa.string()) if f.type == TEXT else f for f in schema]
+            self._header = _inert(pa.chunked_array([schema.names])).to_pylist()
+            plain = zip(
+                self._header, (pa.string() if t == TEXT else t for t in schema.types), strict=True
+            )
             self._writer = pyarrow.csv.CSVWriter(self._file, pa.schema(plain))
         elif path:
             texts = [field.name for field in schema if _is_text(field.type)]
@@ -68,7 +71,7 @@ class TableWriter:
             self._writer.write_table(table)
         else:
             columns = [_inert(each) if _is_text(each.type) else each for each in table.columns]
-            self._writer.write_table(pa.table(columns, table.column_names))
+            self._writer.write_table(pa.table(columns, self._header))
 
 
 def _is_text(kind: pa.DataType) -> bool:
@@ -78,7 +81,8 @@ def _is_text(kind: pa.DataType) -> bool:
 def _inert(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Keep a spreadsheet from running text as a formula."""
     text = column.cast(pa.string()) if column.type == TEXT else column
-    return pc.replace_substring_regex(text, r"^([=+@\t\r]|-.)", r"'\1")
+    escaped = pc.replace_substring_regex(text, r"^([=+@\t\r]|-.)", r"'\1")
+    return pc.if_else(pc.match_substring_regex(text, r"^-\d+(\.\d+)?$"), text, escaped)
 
 
 def coded(codes: NDArray[Any], names: list[str]) -> pa.Array:
