@@ -217,3 +217,9 @@ def test_a_model_of_a_public_table_scores_a_capture(table, quick, tmp_path):
 def test_the_checks_of_the_default_profile_sit_out_on_a_table(flows, quick):
     results = evaluate(flows, "default", label="Label", overrides=quick).summary["results"]
     assert "fragments" in results["default"]["did_not_run"]
+
+
+def test_a_files_name_need_not_be_text(flows, quick, tmp_path):
+    flows.to_csv(path := tmp_path / "caf\udce9.csv", index=False)
+    assert evaluate(path, label="Label", overrides=quick, output=tmp_path / "out").summary["rows"]
+    assert train(path, label="Label", overrides=quick, output=tmp_path / "m").path.is_file()

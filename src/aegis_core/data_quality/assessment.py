@@ -10,6 +10,7 @@ import pandas as pd
 
 from aegis_core.data_quality.panel import Panel, Verdict
 from aegis_core.output.staging import REPORT, SUMMARY, check_folder, staged_folder
+from aegis_core.output.wording import plain
 from aegis_core.plugin.indicator import Dataset, Defect
 from aegis_core.report.studying import write_assessment
 from aegis_core.version import __version__
@@ -137,10 +138,7 @@ def assess(
         ],
         "warnings": [],
     }
-    plain = json.loads(
-        json.dumps(summary, default=lambda value: value.tolist()), parse_constant=lambda _: None
-    )
-    return Assessment(plain, pd.DataFrame(found, columns=[*_FIELDS, "inputs"]))
+    return Assessment(plain(summary), pd.DataFrame(found, columns=[*_FIELDS, "inputs"]))
 
 
 def _told(indicator: str, defect: Defect) -> dict[str, Any]:

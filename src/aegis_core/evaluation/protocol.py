@@ -17,6 +17,7 @@ from aegis_core.evaluation.trials import Trials
 from aegis_core.learning import splits
 from aegis_core.learning.corpus import Corpus, Mask
 from aegis_core.learning.fitting import Fitter
+from aegis_core.output.wording import inert
 from aegis_core.profile.ensemble import Ensemble
 from aegis_core.profile.loading import Draft
 
@@ -94,7 +95,7 @@ class Protocol:
 
     def _places(self, cases: Any) -> pd.DataFrame:
         own = self.corpus.cases.iloc[cases]
-        codes, names = pd.factorize(pd.Index(self.corpus.sources))
+        codes, names = pd.factorize(pd.Index(map(inert, self.corpus.sources)))
         source = pd.Categorical.from_codes(codes[own["source"]], names)
         return pd.DataFrame({"capture": source, self.corpus.numbered_by: own["number"].to_numpy()})
 

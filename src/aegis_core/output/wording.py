@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from functools import partial
 from typing import Any
 
 SEVERITIES = ("high", "medium", "low")
@@ -80,7 +81,9 @@ def notes(summary: Summary) -> list[str]:
 
 def plain(facts: Any) -> Any:
     """What plugins say, as values that JSON can hold."""
-    from pydantic_core import to_json
+    from pydantic_core import to_jsonable_python
 
     fallback = lambda value: value.tolist() if hasattr(value, "tolist") else str(value)  # noqa: E731
-    return json.loads(to_json(facts, inf_nan_mode="null", bytes_mode="hex", fallback=fallback))
+    default = partial(to_jsonable_python, bytes_mode="hex", fallback=fallback)
+    # Python's own writer, because a file's name need not be valid text.
+    return json.loads(json.dumps(facts, default=default), parse_constant=lambda _: None)
