@@ -5,10 +5,8 @@ from itertools import groupby
 from typing import Any
 
 from rich.console import Console
-from rich.text import Text
 
-from aegis_core.output.terminal import table
-from aegis_core.output.wording import inert
+from aegis_core.output.terminal import say, table
 
 _COLOURS = {"high": "bold red", "medium": "yellow", "low": "dim"}
 _MOST_OF_A_KIND = 6
@@ -19,7 +17,7 @@ def show_assessment(summary: dict[str, Any], console: Console) -> None:
     label = f"label '{summary['label']}'" if summary["label"] else "no label"
     scope = f"Worst window, {summary['window']['window']}: " if "window" in summary else ""
     size = f"{summary['rows']:,} rows, {summary['columns']:,} columns, {label}"
-    _say(console, f"{scope}Score {_share(summary['score'])} ({size}).", "bold")
+    say(console, f"{scope}Score {_share(summary['score'])} ({size}).", "bold")
     rows = [
         (name, _share(value), f"{summary['weights'][name]:.3f}", _note(name, summary))
         for name, value in summary["indicators"].items()
@@ -30,21 +28,21 @@ def show_assessment(summary: dict[str, Any], console: Console) -> None:
     console.print(grid)
 
     findings = summary["findings"]
-    _say(console, f"\n{len(findings) or 'No'} finding{'s' * (len(findings) != 1)}.", "bold")
+    say(console, f"\n{len(findings) or 'No'} finding{'s' * (len(findings) != 1)}.", "bold")
     for (severity, kind), group in groupby(findings, lambda each: (each["severity"], each["kind"])):
         alike = list(group)
-        _say(console, f"{kind} ({severity})", _COLOURS[severity])
+        say(console, f"{kind} ({severity})", _COLOURS[severity])
         for each in alike[:_MOST_OF_A_KIND]:
             first = ", ".join(map(str, each["rows"][:_MOST_ROWS]))
             more = ", ..." * (each["count"] > _MOST_ROWS)
-            _say(console, f"  {each['message']}" + f" [rows {first}{more}]" * bool(first))
+            say(console, f"  {each['message']}" + f" [rows {first}{more}]" * bool(first))
         if len(alike) > _MOST_OF_A_KIND:
-            _say(console, f"  and {len(alike) - _MOST_OF_A_KIND:,} more: see --json or -o")
+            say(console, f"  and {len(alike) - _MOST_OF_A_KIND:,} more: see --json or -o")
         for advice in dict.fromkeys(each["advice"] for each in alike):
-            _say(console, f"  > {advice}", "dim")
+            say(console, f"  > {advice}", "dim")
     for name, why in summary["not_measured"].items():
         if name not in summary["indicators"]:
-            _say(console, f"Not checked: {name} ({why}).", "dim")
+            say(console, f"Not checked: {name} ({why}).", "dim")
 
 
 def show_window(line: dict[str, Any], console: Console) -> None:
@@ -55,21 +53,21 @@ def show_window(line: dict[str, Any], console: Console) -> None:
     )
     told = f"{line['window']:>3} {span} ({line['trigger']}): {_share(line['score'])}"
     style = "" if line["trigger"] in ("cycle", "end") else "yellow"
-    _say(console, f"{told}  {', '.join(line['findings'])}", style)
+    say(console, f"{told}  {', '.join(line['findings'])}", style)
 
 
 def show_repair(summary: dict[str, Any], console: Console) -> None:
     (path, log), rows = summary["files"], summary["rows"]
-    _say(console, f"Wrote {rows['after']:,} rows, from {rows['before']:,}, to {path}.", "bold")
+    say(console, f"Wrote {rows['after']:,} rows, from {rows['before']:,}, to {path}.", "bold")
     for each in summary["changes"]:
         what = "rows" if each["action"] in ("added", "removed") else "cells"
-        _say(console, f"  {each['action']} {each['count']:,} {what}: {each['reason']}")
+        say(console, f"  {each['action']} {each['count']:,} {what}: {each['reason']}")
     if classes := summary["classes"]:
         sizes = [(name, f"{n['before']:,}", f"{n['after']:,}") for name, n in classes.items()]
         console.print(table(("class", "before", "after"), sizes))
-    _say(console, f"Each change is in {log}.")
+    say(console, f"Each change is in {log}.")
     if any(each["action"] == "added" for each in summary["changes"]):
-        _say(
+        say(
             console,
             "Train on it, but test on other rows: synthetic ones flatter a score.",
             "yellow",
@@ -90,7 +88,3 @@ def _note(name: str, summary: dict[str, Any]) -> str:
 def _share(value: float | None) -> str:
     """Rounded down, so that 1.000 means no fault at all."""
     return "not measured" if value is None else f"{math.floor(value * 1000 + 1e-9) / 1000:.3f}"
-
-
-def _say(console: Console, line: str, style: str = "") -> None:
-    console.print(Text(inert(line), style), soft_wrap=True)

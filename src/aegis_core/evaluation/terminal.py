@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from rich.console import Console
-from rich.text import Text
 
-from aegis_core.output.terminal import table
-from aegis_core.output.wording import counted, inert
+from aegis_core.output.terminal import say, table
+from aegis_core.output.wording import counted
 
 _OPEN_SET = {
     "auroc": "AUROC",
@@ -105,4 +104,4 @@ def _show(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def _say(line: str) -> None:
-    Console().print(Text(inert(line)), soft_wrap=True)
+    say(Console(), line)

@@ -3,46 +3,50 @@
 from typing import Any
 
 from rich.console import Console
-from rich.text import Text
 
-from aegis_core.output.terminal import incident_table, table
-from aegis_core.output.wording import counted, inert
+from aegis_core.output.terminal import incident_table, say, table
+from aegis_core.output.wording import counted
 
 _MOST_VALUES = 6
 
 
 def show_explanation(told: dict[str, Any], console: Console) -> None:
-    def say(line: str, style: str = "") -> None:
-        console.print(Text(inert(line), style), soft_wrap=True)
-
     if incident := told.get("incident"):
-        say(f"Incident {incident['id']}, {incident['label']}: {incident['evidence']}", "bold")
-        say(f"Wireshark filter: {incident['filter']}\n")
+        say(
+            console,
+            f"Incident {incident['id']}, {incident['label']}: {incident['evidence']}",
+            "bold",
+        )
+        say(console, f"Wireshark filter: {incident['filter']}\n")
     if "subscriber" in told:
-        say(f"Subscriber {told['subscriber']}: {counted(told['packets'], 'packet')}", "bold")
+        say(
+            console,
+            f"Subscriber {told['subscriber']}: {counted(told['packets'], 'packet')}",
+            "bold",
+        )
         for kind in ("sessions", "tunnels"):
-            say(f"\n{counted(len(told[kind]), kind[:-1])}:")
+            say(console, f"\n{counted(len(told[kind]), kind[:-1])}:")
             keys = [key for key in next(iter(told[kind]), ()) if key not in ("bytes", "end")]
             console.print(table(keys, ([_value(row[key]) for key in keys] for row in told[kind])))
-        say(f"\n{counted(len(told['incidents']), 'incident')}")
+        say(console, f"\n{counted(len(told['incidents']), 'incident')}")
         if told["incidents"]:
             console.print(incident_table(told["incidents"]))
     else:
         gate, label = told["gate"], told["verdict"].get("label", told["gate"]["label"])
         place = f"Row {told['row']}" if "row" in told else f"Frame {told['packet']}"
-        say(f"{place} of {told['capture']} is {label}.", "bold")
+        say(console, f"{place} of {told['capture']} is {label}.", "bold")
         rows = (
             (each["expert"], each["label"] or "no opinion", _value(each["confidence"]), _why(each))
             for each in told["opinions"]
         )
         console.print(table(("expert", "opinion", "sure", "why"), rows))
-        say(f"\nThe gate '{gate['use']}' said {gate['label']}: {gate['reason']}.")
+        say(console, f"\nThe gate '{gate['use']}' said {gate['label']}: {gate['reason']}.")
         if label != gate["label"]:
-            say(f"That was overruled: {_OVERRULED.get(label, _INHERITED)}.")
+            say(console, f"That was overruled: {_OVERRULED.get(label, _INHERITED)}.")
         for unit, features in told["features"].items():
-            say(f"\nFeatures of its {unit}: {_pairs(features)}", "dim")
+            say(console, f"\nFeatures of its {unit}: {_pairs(features)}", "dim")
     if exported := told.get("exported"):
-        say(f"\nWrote {counted(exported['packets'], 'packet')} to {exported['file']}.")
+        say(console, f"\nWrote {counted(exported['packets'], 'packet')} to {exported['file']}.")
 
 
 _OVERRULED = {

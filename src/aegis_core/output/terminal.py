@@ -16,6 +16,10 @@ _MOST_NOTES = 8
 _COLOURS = {"high": "bold red", "medium": "yellow", "low": "cyan"}
 
 
+def say(console: Console, line: str, style: str = "") -> None:
+    console.print(Text(inert(line), style), soft_wrap=True)
+
+
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
     """The last column takes the width that the others leave."""
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
@@ -27,35 +31,40 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
 
 
 def show_summary(summary: dict[str, Any], console: Console) -> None:
-    def say(line: str, style: str = "") -> None:
-        console.print(Text(inert(line), style), soft_wrap=True)
-
     packets, inspected, incidents = summary["rows"], summary["inspected"], summary["incidents"]
     unit = summary["unit"] + "s"
     if inspected:
         share = wording.share(inspected, packets)
-        say(f"Inspected {share} of {packets:,} {unit} with profile '{summary['profile']}'.")
+        say(
+            console, f"Inspected {share} of {packets:,} {unit} with profile '{summary['profile']}'."
+        )
     if incidents:
-        say(f"{wording.counted(len(incidents), 'incident')}:", "bold red")
+        say(console, f"{wording.counted(len(incidents), 'incident')}:", "bold red")
         console.print(incident_table(incidents))
         if len(incidents) > _MOST_INCIDENTS:
-            say(f"... and {len(incidents) - _MOST_INCIDENTS:,} more: see --json or -o.")
+            say(console, f"... and {len(incidents) - _MOST_INCIDENTS:,} more: see --json or -o.")
     elif summary["status"] == "attacks found":  # a table's rows make no incidents
         counts = sorted(summary["labels"].items(), key=lambda pair: -pair[1])
         console.print(table(("label", unit), ((label, f"{n:,}") for label, n in counts)))
     elif inspected:
-        say("No attack found in what was inspected.", "yellow" if summary["failed"] else "green")
+        say(
+            console,
+            "No attack found in what was inspected.",
+            "yellow" if summary["failed"] else "green",
+        )
     else:
         say(
-            f"Nothing analysed: {'no packet could be read' if packets else 'no packets'}.", "yellow"
+            console,
+            f"Nothing analysed: {'no packet could be read' if packets else 'no packets'}.",
+            "yellow",
         )
 
     for gap in wording.gaps(summary):
-        say(gap, "yellow")
+        say(console, gap, "yellow")
     for note in wording.unchecked(summary)[:_MOST_NOTES]:
-        say(f"Not checked: {note}.", "dim")
+        say(console, f"Not checked: {note}.", "dim")
     for note in wording.notes(summary):
-        say(note, "dim")
+        say(console, note, "dim")
 
 
 def incident_table(incidents: list[dict[str, Any]]) -> Table:
