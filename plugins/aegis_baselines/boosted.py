@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from aegis_baselines.trees import LEAF, Node, Trees
-from aegis_core import BENIGN, Expert, Opinion, Unavailable
+from aegis_core import Expert, Opinion, Unavailable
 
 _FILE = "trees.json"
 _LARGEST = float(np.finfo(np.float32).max)
@@ -53,10 +53,7 @@ class _Boosted(Expert):
         )
 
     def judge(self, rows: pd.DataFrame) -> Opinion:
-        shares = self._trees.probabilities(self.values(rows))
-        probabilities = pd.DataFrame(shares, rows.index, list(self.classes))
-        benign = probabilities[BENIGN] if BENIGN in self.classes else 0
-        return Opinion.from_probabilities(probabilities, rows[probabilities.max(axis=1) > benign])
+        return Opinion.from_model(rows, self._trees.probabilities(self.values(rows)), self.classes)
 
     def save(self, folder: Path) -> None:
         (folder / _FILE).write_bytes(self._trees.model_dump_json().encode() + b"\n")

@@ -8,7 +8,7 @@ from catboost import CatBoostClassifier, Pool
 from pydantic import PositiveFloat, PositiveInt
 
 from aegis_catboost.checking import check_trees
-from aegis_core import BENIGN, Expert, Opinion
+from aegis_core import Expert, Opinion
 
 _FILE = "trees.cbm"
 _ADAPTING = {"iterations": 80, "learning_rate": 0.1}
@@ -59,13 +59,8 @@ class CatBoost(Expert):
         return Opinion.of_distinct(rows, self._predict)
 
     def _predict(self, rows: pd.DataFrame) -> Opinion:
-        probabilities = self._trees.predict_proba(self._pool(rows))
-        evidence = None
-        if BENIGN in self.classes and self.unit != "flow":  # a flow's columns are in its table
-            accused = probabilities.argmax(axis=1) != self.classes.index(BENIGN)
-            evidence = rows[accused] if accused.any() else None
-        table = pd.DataFrame(probabilities, rows.index, list(self.classes))
-        return Opinion.from_probabilities(table, evidence)
+        cited = rows.iloc[:, :0] if self.unit == "flow" else rows  # a flow's are in its table
+        return Opinion.from_model(cited, self._trees.predict_proba(self._pool(rows)), self.classes)
 
     def explain(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Each column's SHAP value, towards the class that the row is given."""

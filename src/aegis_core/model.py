@@ -9,12 +9,13 @@ import json
 import shutil
 import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Annotated, Any
+from weakref import finalize
 
 import pandas as pd
 import pyarrow.parquet as pq
@@ -61,14 +62,14 @@ class Model:
         """`source` is a shipped model's name, a file or a folder."""
         self.source = source
         names = [path.name for path in shipped("models").iterdir()]
-        self.folder = shipped("models") / source if source in names else Path(source)
-        with naming(source):
-            if not self.folder.is_dir():
-                self._unpacked = TemporaryDirectory(prefix="aegis-")
-                self.folder = _unpack(self.folder, Path(self._unpacked.name))
-            if not (self.folder / _MANIFEST).is_file():
-                raise AegisError(f"{source}: not a model: it holds no {_MANIFEST}")
-            text = (self.folder / _MANIFEST).read_bytes()
+        self._path = shipped("models") / source if source in names else Path(source)
+        with naming(source), ExitStack() as stack:
+            root: Path | zipfile.Path = self._path
+            if not self._path.is_dir():
+                root = zipfile.Path(stack.enter_context(_opened(self._path)))
+            text = (root / _MANIFEST).read_bytes() if (root / _MANIFEST).is_file() else None
+        if text is None:
+            raise AegisError(f"{source}: not a model: it holds no {_MANIFEST}")
         try:
             if (stated := _Versioned.model_validate_json(text).format) != FORMAT:
                 raise AegisError(f"{source}: model format {stated} needs a newer Aegis")
@@ -76,6 +77,21 @@ class Model:
         except ValidationError as error:
             cause = error.errors()[0]
             raise AegisError(f"{source}: not a model: {cause['loc']} {cause['msg']}") from None
+
+    @cached_property
+    def folder(self) -> Path:
+        """An archive is unpacked only when more than its manifest is wanted."""
+        with naming(self.source):
+            if self._path.is_dir():
+                for path in self._path.rglob("*"):
+                    if not (path.is_file() or path.is_dir()):  # reading a pipe would never end
+                        raise AegisError(f"{path}: a model holds only plain files")
+                return self._path
+            folder = Path(mkdtemp(prefix="aegis-"))
+            finalize(self, shutil.rmtree, folder, ignore_errors=True)
+            with _opened(self._path) as archive:
+                archive.extractall(folder)
+        return folder
 
     @cached_property
     def digest(self) -> str:
@@ -88,8 +104,9 @@ class Model:
         stored = self.manifest.experts.get(name)
         if stored is None or stored.use != use:
             raise AegisError(f"the model {self.source} holds no trained '{use}' named '{name}'")
+        folder = self.folder / stored.folder
         with blaming(f"{self.source}: loading '{name}'"):
-            expert.load(self.folder / stored.folder)
+            expert.load(folder)
         return stored
 
     def restore_gate(self, gate: Gate) -> None:
@@ -185,19 +202,16 @@ def _files(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if path.is_file())
 
 
-def _unpack(path: Path, folder: Path) -> Path:
+@contextmanager
+def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
     with path.open("rb") as file:
         if not zipfile.is_zipfile(file):
             raise AegisError(f"{path}: not a model: it is no zip archive, or is cut short")
         with blaming(f"{path}: unpacking"), zipfile.ZipFile(file) as archive:
-            entries = [entry for entry in archive.infolist() if not entry.is_dir()]
+            entries = archive.infolist()
             if len(entries) > MOST_FILES or sum(entry.file_size for entry in entries) > LARGEST:
                 raise AegisError(f"a model may have {MOST_FILES:,} files and {LARGEST:,} bytes")
-            for entry in entries:
-                name = PurePosixPath(entry.filename)
+            for name in map(PurePosixPath, archive.namelist()):
                 if name.is_absolute() or ".." in name.parts:
                     raise AegisError(f"'{name}' lies outside the archive")
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                with archive.open(entry) as packed, (folder / name).open("wb") as unpacked:
-                    shutil.copyfileobj(packed, unpacked)
-    return folder
+            yield archive

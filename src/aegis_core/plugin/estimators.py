@@ -13,7 +13,7 @@ from pydantic import NonNegativeInt
 
 from aegis_core.errors import AegisError
 from aegis_core.plugin.contracts import Expert
-from aegis_core.plugin.opinion import BENIGN, Opinion
+from aegis_core.plugin.opinion import Opinion
 
 FORMAT = 1
 _FILE = "estimator.skops"
@@ -50,11 +50,7 @@ class EstimatorExpert(Expert):
 
     def judge(self, rows: pd.DataFrame) -> Opinion:
         shares = self._probabilities(self._values(rows))
-        if not np.isfinite(shares).all():  # NaN would pass for "no opinion"
-            raise AegisError("the estimator's probabilities are not numbers")
-        probabilities = pd.DataFrame(shares, rows.index, list(self.classes))
-        benign = probabilities[BENIGN] if BENIGN in self.classes else 0
-        return Opinion.from_probabilities(probabilities, rows[probabilities.max(axis=1) > benign])
+        return Opinion.from_model(rows, shares, self.classes)
 
     def save(self, folder: Path) -> None:
         import skops.io

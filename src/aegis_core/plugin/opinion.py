@@ -109,6 +109,17 @@ class Opinion:
         return cls(probabilities.index, tuple(probabilities.columns), table, choice, (), evidence)
 
     @classmethod
+    def from_model(cls, rows: pd.DataFrame, shares: NDArray[Any], classes: Sequence[str]) -> Self:
+        """A model's probabilities for every row. An accused row's features are its evidence."""
+        if not np.isfinite(shares).all():  # NaN would pass for "no opinion"
+            raise ValueError("the model's probabilities are not numbers")
+        accused = shares.max(axis=1) > (
+            shares[:, classes.index(BENIGN)] if BENIGN in classes else 0
+        )
+        evidence = rows[accused] if accused.any() else None
+        return cls.from_probabilities(pd.DataFrame(shares, rows.index, list(classes)), evidence)
+
+    @classmethod
     def of_distinct(cls, rows: pd.DataFrame, judge: Callable[[pd.DataFrame], Self]) -> Self:
         """What `judge` says of every row, when it is spared those that repeat, as a flood's do."""
         if (repeats := find_repeats(rows)) is None:

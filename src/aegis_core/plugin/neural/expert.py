@@ -17,7 +17,7 @@ from aegis_core.plugin.neural import storage
 from aegis_core.plugin.neural.runtime import choose_device, require_torch
 from aegis_core.plugin.neural.scaling import Floats, Scaler, Scaling
 from aegis_core.plugin.neural.training import Schedule, train_network
-from aegis_core.plugin.opinion import BENIGN, Opinion
+from aegis_core.plugin.opinion import Opinion
 from aegis_core.plugin.options import check_options
 
 if TYPE_CHECKING:
@@ -97,11 +97,7 @@ class NeuralExpert(Expert):
 
     def judge(self, rows: pd.DataFrame) -> Opinion:
         answers = self.through(lambda block: self.trained(block).softmax(dim=1), rows)
-        if not np.isfinite(answers).all():  # NaN would pass for "no opinion"
-            raise AegisError("the network's weights overflow")
-        probabilities = pd.DataFrame(answers, rows.index, list(self.classes))
-        benign = probabilities[BENIGN] if BENIGN in self.classes else 0
-        return Opinion.from_probabilities(probabilities, rows[answers.max(axis=1) > benign])
+        return Opinion.from_model(rows, answers, self.classes)
 
     def through(self, layers: Callable[[Tensor], Tensor], rows: pd.DataFrame) -> Floats:
         """What `layers`, a part of the trained network, make of the rows once they are scaled."""
