@@ -185,7 +185,7 @@ def test_packets_that_a_follower_misses_are_named(tmp_path, after, name, content
         (tmp_path / "abc"[second]).write_bytes(part(second, packets))
     (tmp_path / "z").write_bytes(part(20))
     follower = Follower(str(tmp_path), threading.Event(), set())
-    for count, _ in enumerate(follower.read(1), 1):
+    for count, _ in enumerate(follower.read(1, 1 << 16), 1):
         if count == after:
             (tmp_path / name).write_bytes(content)
         if follower.names[-1].endswith("z"):

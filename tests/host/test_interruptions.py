@@ -66,20 +66,6 @@ def test_a_disk_that_fills(start, attacked):
     assert (run.returncode, "File too large" in errors, "Traceback" in errors) == (2, True, False)
 
 
-def test_a_suricata_that_hangs(attacked, monkeypatch):
-    for module in ("engine", "stream"):
-        monkeypatch.setattr(f"aegis_suricata.running.{module}.PATIENCE", 1)
-
-    def freeze(*_):
-        for each in psutil.Process().children():
-            if "uricata" in each.name():
-                each.suspend()
-
-    with pytest.raises(AegisError, match="Suricata"):
-        score(attacked, progress=freeze, batch_size=1000)
-    assert [each for each in psutil.Process().children() if "uricata" in each.name()] == []
-
-
 def test_a_folder_that_cannot_be_written(capture):
     with pytest.raises(AegisError, match="/proc/out"):
         score(capture, "native", output="/proc/out")

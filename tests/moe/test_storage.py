@@ -68,5 +68,5 @@ def test_weights_that_give_no_numbers_never_pass_for_a_verdict(folder, flows):
     weights[:] = 3e38
     expert = Moe()
     expert.load(folder)
-    with pytest.raises(AegisError, match="overflow"):
+    with pytest.raises(AegisError, match="probabilities are not numbers"):
         expert.judge(flows[0])

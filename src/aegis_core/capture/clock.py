@@ -45,7 +45,7 @@ def _set(frames: Records, states: Records, leaps: NDArray[np.int64]) -> None:
                 _begin_timeline(state, frame.time)
             ahead = _ahead(state, state.line, frame.time)
             if abs(ahead) > _LONGEST_DISORDER:
-                leaps[frame.capture] += ahead < 0
+                leaps[frame.capture % len(leaps)] += ahead < 0  # a followed folder counts as one
                 ahead = _leap(state, frame.time)
         frame.moment = min(state.clock + ahead, _FAR)
         frame.clock = state.clock = max(state.clock, frame.moment)

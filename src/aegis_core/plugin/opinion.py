@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from aegis_core.errors import AegisError
 from aegis_core.plugin.repeats import find_repeats
 
 BENIGN = "benign"
@@ -112,7 +113,7 @@ class Opinion:
     def from_model(cls, rows: pd.DataFrame, shares: NDArray[Any], classes: Sequence[str]) -> Self:
         """A model's probabilities for every row. An accused row's features are its evidence."""
         if not np.isfinite(shares).all():  # NaN would pass for "no opinion"
-            raise ValueError("the model's probabilities are not numbers")
+            raise AegisError("the model's probabilities are not numbers")
         accused = shares.max(axis=1) > (
             shares[:, classes.index(BENIGN)] if BENIGN in classes else 0
         )

@@ -17,6 +17,7 @@ from aegis_core.kernels import Bytes, Records
 from aegis_core.streaming.sources import LiveSource
 
 _POLL = 0.25
+_PEEK = 1 << 16  # bytes read at a time, in search of a file's first packet
 _SMALLEST = 64  # bytes; a shorter file may have only begun its header
 
 _GONE = "it was overwritten or removed before it could be read"
@@ -63,6 +64,7 @@ class Follower(Capture):
             try:
                 for data, frames in file.read(batch_size, most_bytes):
                     frames["capture"] = len(self.files) - 1
+                    self.packets += len(frames)
                     yield data, frames
                 self._read[path, identity] = file.position
             except AegisError as error:
@@ -91,7 +93,7 @@ class Follower(Capture):
     def _identify(self, path: Path, size: int) -> str | None:
         """Identities sort by time. None for a file with no packet yet."""
         try:
-            for data, (frame,) in Capture(str(path)).read(1) if _may_be(path, size) else ():
+            for data, (frame,) in Capture(str(path)).read(1, _PEEK) if _may_be(path, size) else ():
                 first = data[frame["offset"] :][: frame["captured"]].tobytes()
                 return f"{max(frame['time'], 0):020d}-{xxhash.xxh64_hexdigest(first)}"
         except AegisError as error:

@@ -186,6 +186,8 @@ class Watch:
         whole = self._account(self._whole, list(map(describe_input, files)), list(self._closed))
         # Stopping cuts a packet short as a matter of course.
         whole.warnings += Reading(files).warnings(files[:-1] if self.stop.is_set() else files)
+        if self._follower and source.leaps:
+            whole.warnings += Reading([source]).warnings([source])
         if self.output and not (self._follower or self.written):
             return self._write(self.output, whole)  # a short pipe gives what a file would
         self._rotate()
