@@ -71,6 +71,7 @@ class LiveSource(Source):
         self._stop, self._superseded = stop, superseded
         self._due, self._fewest = monotonic() + TICK, _HEADER
         super().__init__(name, stack)
+        self.size = None  # it may yet grow, and small batches are settled sooner
 
     def open(self, stack: ExitStack) -> BinaryIO:
         self._raw: _Pipe | _Growing
