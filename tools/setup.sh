@@ -96,5 +96,7 @@ need_environment() {
         "$venv/bin/pip" install --quiet --editable "$root${extra:+[$extra]}" >&2
         cp "$root/pyproject.toml" "$stamp"
     fi
+    # As pip does for an ordinary install. Python itself may be told not to write bytecode.
+    "$venv/bin/python" -m compileall -qq "$root/src" "$root/plugins" || true
     export PATH=$venv/bin:$PATH
 }

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aegis_core.capture import SECOND, Packets
-from aegis_core.kernels import Records, blank_columns, new_table
+from aegis_core.kernels import Records, blank_columns, new_table, reserve
 from aegis_flows.tracking import CLOSED, COUNTERS, FLOW, Context, Pool, Rules, Steps, release, track
 
 # (start, stop, packets, steps, records): add those packets to their flows' records.
@@ -24,12 +24,12 @@ class FlowTable:
         self.cut_short = 0  # flows that were closed early, for want of room
         self.left_out = 0  # flows of one packet, if the rules keep none
         self._rules, self._meter = rules, meter
-        self._records = np.zeros(capacity + 1, layout)
+        self._records = reserve(capacity + 1, layout)
         self._pool = Pool(
-            flows=np.zeros(capacity + 1, FLOW),
-            closes=np.zeros(capacity + 1, np.int64),
-            expires=np.zeros(capacity + 1, np.int64),
-            buckets=np.zeros(2 << (capacity - 1).bit_length(), np.int32),
+            flows=reserve(capacity + 1, FLOW),
+            closes=reserve(capacity + 1, np.int64),
+            expires=reserve(capacity + 1, np.int64),
+            buckets=reserve(2 << (capacity - 1).bit_length(), np.int32),
             counters=np.zeros(1, COUNTERS),
             paths=new_table(1 << 16, []),
             datagrams=new_table(1 << 12, [("exchange", "i8")]),
@@ -66,6 +66,7 @@ class FlowTable:
 
     def finish(self) -> None:
         self._close(np.flatnonzero(self._pool.closes))
+        del self._pool, self._records  # the last flows' columns need the room
 
     def take_closed(self) -> tuple[Records, Records] | None:
         """The flows closed since the last call, and the meter's records of them."""

@@ -107,6 +107,16 @@ def flood(path: Path, packets: int) -> Path:
     return _write(path, packets, [frame], lambda n: [{_INNER + 12: n * 2654435761, _INNER + 24: n}])
 
 
+def _attackers(path: Path, packets: int) -> Path:
+    """Broken GTP between many pairs of hosts, each of which is an incident."""
+    frame = carried(_RADIO, _CORE, b"\x50" + bytes(20))
+
+    def fields(n: NDArray[np.int64]) -> list[Fields]:
+        return [{12: 0x0B000000 + n % 10_000, 16: 0x0C000000 + n % 10_000, _TEID: n}]
+
+    return _write(path, packets, [frame], fields)
+
+
 KINDS: dict[str, Callable[[Path, int], Path]] = {
     "tiny packets": lambda path, packets: _exchanges(path, packets, 1000, 5000),
     "a million flows": lambda path, packets: _exchanges(path, packets, 5000, 1_000_000),
@@ -114,4 +124,5 @@ KINDS: dict[str, Callable[[Path, int], Path]] = {
     "all signalling": _signalling,
     "all fragments": _fragments,
     "all attack": flood,
+    "10,000 attacks at once": _attackers,
 }

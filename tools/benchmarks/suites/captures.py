@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from benchmarks.timing import Bench, compare, measure, verdict
+from benchmarks.timing import Bench, at_most, compare, measure, verdict
 
 # The 18 features, but for entropy and zero bytes, which tshark cannot compute.
 TSHARK_FIELDS = (
@@ -52,7 +52,9 @@ def run(bench: Bench) -> None:
         measure(lesser, 1)  # compiles, the first time
         brief = measure(aegis_commands(tiny, bench.folder)[name], bench.repeats)
         whole = costs[name] = bench.time(name, [*command])
-        growth = whole.megabytes / measure(lesser, 1).megabytes
+        tenth = measure(lesser, 1)
+        at_most("the time of a tenth", whole.seconds / tenth.seconds, 11)
+        growth = whole.megabytes / tenth.megabytes
         flat = whole.megabytes < MOST_MEGABYTES and growth <= MOST_GROWTH
         print(f"    {growth:.2f}x the memory of a tenth ({verdict(flat)})")
         print(f"    10,000 packets in {brief.seconds:.2f} s")
