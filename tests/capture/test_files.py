@@ -161,6 +161,7 @@ BAD = {
     "inside its header": PCAP[:10],
     "impossible record length after frame 3": PCAP + struct.pack("<4I", 0, 0, 1 << 31, 60),
     "impossible block length": PCAPNG + struct.pack("<3I", 6, 8, 8),
+    "not of pcapng version 1": PCAPNG[:12] + b"\2" + PCAPNG[13:],
     "not described": section() + packet(FRAMES[0]),
     "link type 127": pcap(FRAMES, 127),
     "damaged compression": b"\x28\xb5\x2f\xfd" + b"\xff" * 40,

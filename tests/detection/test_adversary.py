@@ -66,6 +66,13 @@ def test_a_broken_message_that_poses_as_the_copy_of_a_sound_one(scene):
     scene.judge().assert_found(("malformed", CLIENT))
 
 
+def test_a_padded_g_pdu_from_a_services_port(scene):
+    s, *_ = scene.residents()
+    message = gtpu(0, scene.datagram(s.ue)) + b"padding"
+    scene.add(10, carried(STRANGER, CORE, message, source_port=53), "invalid_teid")
+    scene.judge().assert_found(("invalid_teid", STRANGER))
+
+
 def colliding(count):
     """IPv6 addresses that all have one key, if the salt is 0."""
     highs = 0x20010DB8 << 32 | np.arange(count)

@@ -12,12 +12,13 @@ LARGEST_PACKET = 1 << 20
 LARGEST_BLOCK = 16 << 20
 MOST_INTERFACES = 1 << 16
 
-_RECORD_LENGTH, _BLOCK_LENGTH, _SECTION, _INTERFACE, _INTERFACES = range(1, 6)
+_RECORD_LENGTH, _BLOCK_LENGTH, _SECTION, _INTERFACE, _INTERFACES, _VERSION = range(1, 7)
 ERRORS = {
     _RECORD_LENGTH: "impossible record length",
     _BLOCK_LENGTH: "impossible block length",
     _SECTION: "unreadable section header",
     _INTERFACE: "a packet names an interface that was not described",
+    _VERSION: "a section is not of pcapng version 1",
     _INTERFACES: f"more than {MOST_INTERFACES} interfaces",
 }
 
@@ -80,6 +81,8 @@ def scan_pcapng(
                 return count, at, _SECTION
             section.big_endian = order == 0x1A2B3C4D
             section.interfaces = 0
+            if at + 14 <= len(data) and _u16(data, at + 12, section.big_endian) != 1:
+                return count, at, _VERSION
         size = _u32(data, at + 4, section.big_endian) + 3 & ~3
         if not 12 <= size <= LARGEST_BLOCK:
             return count, at, _BLOCK_LENGTH

@@ -19,6 +19,7 @@ _TYPES = (1, 2, 26, 31, 253, 254, 255)
 _EXTENDED, _NUMBERED, _ANY_OPTION = 4, 2, 7
 _SESSION_CONTAINER = 0x85
 _SERVICE_PORTS = 1024
+_SMALLEST_PACKET = 20
 
 
 @inline
@@ -32,11 +33,11 @@ def is_gtp_u(data: Bytes, layer: Record) -> bool:
         return bool(layer.payload_length > 0)
     if at + 8 > layer.payload_stop:
         return False
-    signs = (
-        int(u8(data, at) >> 4 == 3)
-        + int(u8(data, at + 1) in _TYPES)
-        + int(8 + be16(data, at + 2) == layer.payload_length)
-    )
+    kind, length = u8(data, at + 1), be16(data, at + 2)
+    spare = layer.payload_length - 8 - length
+    # A gateway takes a padded G-PDU from any port, so neither may hide one.
+    fits = spare == 0 or (spare > 0 and to_port and kind == G_PDU and length >= _SMALLEST_PACKET)
+    signs = int(u8(data, at) >> 4 == 3) + int(kind in _TYPES) + int(fits)
     return signs >= (2 if to_port and layer.source_port >= _SERVICE_PORTS else 3)
 
 

@@ -61,7 +61,10 @@ def show_summary(summary: dict[str, Any], console: Console) -> None:
 
     for gap in wording.gaps(summary):
         say(console, gap, "yellow")
-    for note in wording.unchecked(summary)[:_MOST_NOTES]:
+    unchecked = wording.unchecked(summary)
+    if (more := len(unchecked) - _MOST_NOTES) > 0:
+        unchecked[_MOST_NOTES:] = [f"{more:,} more; see --json or -o"]
+    for note in unchecked:
         say(console, f"Not checked: {note}.", "dim")
     for note in wording.notes(summary):
         say(console, note, "dim")

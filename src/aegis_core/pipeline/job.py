@@ -44,7 +44,7 @@ class Job:
         return {
             "profile": self.pseudonyms.apply(profile) if self.pseudonyms else profile,
             **plain({key: getattr(self, key) for key in ("model", "rules", "eve", "merge")}),
-            "folder": str(self.folder),
+            "folder": "" if self.pseudonyms else str(self.folder),
             "pseudonyms": self.pseudonyms and self.pseudonyms.name,
         }
 

@@ -4,6 +4,8 @@
 const PAGE = 50;
 const SEVERITIES = ["high", "medium", "low"];
 
+const merged = document.querySelector("[data-merged]") !== null;
+
 function make(tag, properties, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
   element.append(...children.flat().filter((child) => child || child === 0));
@@ -57,7 +59,7 @@ function finding({ expert, check, reason, packets, facts }) {
   const list = make("div", { className: "facts" }, shown);
   return make("div", {},
     make("p", {}, make("b", {}, check ? `${expert}, ${check}` : expert), ` on ${number(packets)}: ${reason ?? ""}`,
-      basis > 0 && ` (it rests on frame ${basis})`),
+      basis > 0 && ` (it rests on frame ${basis}${merged ? " of the captures merged by time" : ""})`),
     shown.length > 8 ? make("details", {}, make("summary", {}, `${shown.length} facts`), list) : list);
 }
 
