@@ -66,6 +66,16 @@ def test_a_disk_that_fills(start, attacked):
     assert (run.returncode, "File too large" in errors, "Traceback" in errors) == (2, True, False)
 
 
+def test_a_run_fits_in_four_gigabytes_of_address_space(attacked):
+    def confine():
+        resource.setrlimit(resource.RLIMIT_AS, (4 * 10**9,) * 2)
+
+    command = [sys.executable, "-m", "aegis_core", "score", attacked]
+    few_threads = os.environ | {"MALLOC_ARENA_MAX": "8"}  # whatever the number of cores
+    done = subprocess.run(command, env=few_threads, preexec_fn=confine, capture_output=True)
+    assert (done.returncode, b"error" in done.stderr) == (0, False)
+
+
 def test_a_folder_that_cannot_be_written(capture):
     with pytest.raises(AegisError, match="/proc/out"):
         score(capture, "native", output="/proc/out")

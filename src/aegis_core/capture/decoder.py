@@ -54,6 +54,7 @@ def decode(
             wanted.release()
             yield item
     finally:
+        item = None  # an error that held on to this frame would keep a whole run's tables alive
         abandoned.set()
         wanted.release()
 

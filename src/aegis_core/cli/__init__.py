@@ -16,6 +16,8 @@ from aegis_core.errors import AegisError
 def main() -> None:
     # Aegis multiplies no large matrices, and idle BLAS threads spin on the cores that it needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Arrow would reserve address space by the gigabyte, which `ulimit -v` counts as used.
+    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "128MiB")
     # The imports make hundreds of thousands of objects, none of them garbage.
     gc.set_threshold(500_000)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
