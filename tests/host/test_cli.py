@@ -135,3 +135,9 @@ def test_the_python_twin_reports_progress_and_prints_nothing(capture, capfd):
     aegis_core.score(capture, progress=lambda *step: steps.append(step))
     assert steps[-1] == (capture.stat().st_size,) * 2
     assert capfd.readouterr() == ("", "")
+
+
+def test_of_several_captures_the_terminal_says_which(aegis, capture, attacked):
+    said = "".join(aegis("score", capture, attacked, "-p", "native").out.split())
+    assert f"in{attacked}#" in said
+    assert f"releasedtunnelsin{capture}(noGTP-C" in said

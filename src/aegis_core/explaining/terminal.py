@@ -8,6 +8,10 @@ from aegis_core.output.terminal import incident_table, say, table
 from aegis_core.output.wording import counted
 
 _MOST_VALUES = 6
+_LISTED = {  # what fits in 80 columns; --json has the rest
+    "sessions": ("subscriber", "imsi", "apn", "tunnels", "packets", "start"),
+    "tunnels": ("direction", "sender", "receiver", "teid", "packets", "start"),
+}
 
 
 def show_explanation(told: dict[str, Any], console: Console) -> None:
@@ -24,10 +28,12 @@ def show_explanation(told: dict[str, Any], console: Console) -> None:
             f"Subscriber {told['subscriber']}: {counted(told['packets'], 'packet')}",
             "bold",
         )
-        for kind in ("sessions", "tunnels"):
+        for kind, keys in _LISTED.items():
             say(console, f"\n{counted(len(told[kind]), kind[:-1])}:")
-            keys = [key for key in next(iter(told[kind]), ()) if key not in ("bytes", "end")]
-            console.print(table(keys, ([_value(row[key]) for key in keys] for row in told[kind])))
+            if told[kind]:
+                console.print(
+                    table(keys, ([_cell(row, key) for key in keys] for row in told[kind]))
+                )
         say(console, f"\n{counted(len(told['incidents']), 'incident')}")
         if told["incidents"]:
             console.print(incident_table(told["incidents"]))
@@ -73,3 +79,9 @@ def _pairs(values: dict[str, Any]) -> str:
 
 def _value(value: Any) -> str:
     return "" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def _cell(row: dict[str, Any], key: str) -> str:
+    if key == "teid":
+        return f"{row[key]:#010x}"
+    return (row[key] or "")[:19].replace("T", " ") if key == "start" else _value(row[key])

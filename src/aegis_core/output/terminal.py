@@ -40,7 +40,7 @@ def show_summary(summary: dict[str, Any], console: Console) -> None:
         )
     if incidents:
         say(console, f"{wording.counted(len(incidents), 'incident')}:", "bold red")
-        console.print(incident_table(incidents))
+        console.print(incident_table(incidents, with_captures=len(summary["captures"]) > 1))
         if len(incidents) > _MOST_INCIDENTS:
             say(console, f"... and {len(incidents) - _MOST_INCIDENTS:,} more: see --json or -o.")
     elif summary["status"] == "attacks found":  # a table's rows make no incidents
@@ -70,7 +70,7 @@ def show_summary(summary: dict[str, Any], console: Console) -> None:
         say(console, note, "dim")
 
 
-def incident_table(incidents: list[dict[str, Any]]) -> Table:
+def incident_table(incidents: list[dict[str, Any]], with_captures: bool = False) -> Table:
     """Each reason goes under its parties, so that both fit in 80 columns."""
     grid = Table.grid(padding=(0, 1), pad_edge=True)
     for each in wording.worst_first(incidents)[:_MOST_INCIDENTS]:
@@ -78,6 +78,11 @@ def incident_table(incidents: list[dict[str, Any]]) -> Table:
         about = Text(inert(f"{parties}, {wording.counted(each['packets'], 'packet')}"))
         if reason := each["findings"][0]["reason"]:
             about.append("\n" + inert(reason), "dim")
+        subscriber = each["subscriber"] or {}
+        if subscriber.get("imsi") and subscriber["address"] == each["source"]:
+            about.append(f"\nIMSI {inert(subscriber['imsi'])}", "dim")
+        if with_captures:
+            about.append(f"\nin {inert(each['capture'])}", "dim")
         label = Text(inert(each["label"]), _COLOURS[each["severity"]])
         grid.add_row(f"#{each['id']}", label, about)
     for column in grid.columns:

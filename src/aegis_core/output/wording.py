@@ -1,7 +1,7 @@
 """The sentences that the terminal and the report share."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import partial
 from typing import Any
 
@@ -58,9 +58,17 @@ def gaps(summary: Summary) -> list[str]:
 
 
 def unchecked(summary: Summary) -> list[str]:
-    return list(
-        dict.fromkeys(f"{gap['check']} ({gap['reason']})" for gap in summary["not_checked"])
-    )
+    """A line for each check. Of several captures, it names the first that it concerns."""
+    by_check: dict[str, list[Summary]] = defaultdict(list)
+    for gap in summary["not_checked"]:
+        by_check[gap["check"]].append(gap)
+    lines = []
+    for check, (first, *others) in by_check.items():
+        named = first["capture"] and len(summary["captures"]) > 1
+        where = f" in {first['capture']}" * bool(named)
+        more = f", and in {counted(len(others), 'more capture')}" * bool(others)
+        lines.append(f"{check}{where} ({first['reason']}){more}")
+    return lines
 
 
 def notes(summary: Summary) -> list[str]:
