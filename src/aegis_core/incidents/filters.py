@@ -17,7 +17,7 @@ class FrameList:
         self.first = self.last = 0
 
     def add(self, numbers: NDArray[np.int64]) -> None:
-        self._take(np.column_stack([numbers, numbers]), int(numbers[0]), int(numbers[-1]))
+        self._take(numbers[:, None].repeat(2, axis=1), int(numbers[0]), int(numbers[-1]))
 
     def absorb(self, other: "FrameList") -> None:
         self._take(other._runs, other.first, other.last)
@@ -29,9 +29,11 @@ class FrameList:
         if len(self._runs) <= LONGEST_LIST:
             runs = np.concatenate([self._runs, more])
             runs = runs[np.argsort(runs[:, 0], kind="stable")]
-            apart = runs[1:, 0] > runs[:-1, 1] + 1
-            starts, stops = runs[np.r_[True, apart], 0], runs[np.r_[apart, True], 1]
-            self._runs = np.column_stack([starts, stops])[: LONGEST_LIST + 1]
+            edges = np.ones(len(runs) + 1, bool)  # before each run that touches no earlier one
+            edges[1:-1] = runs[1:, 0] > runs[:-1, 1] + 1
+            joined = runs[edges[:-1]]
+            joined[:, 1] = runs[edges[1:], 1]
+            self._runs = joined[: LONGEST_LIST + 1].copy()
 
     def filter(self, terms: list[str], terms_suffice: bool) -> str:
         """List the frames where that is short, or where the terms would also match bystanders."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from aegis_core.capture import spell_address
 from aegis_core.capture.records import NO_TIME
@@ -71,7 +72,7 @@ class Incident:
         self.packets += len(frames)
         if len(times := frames["time"][frames["time"] != NO_TIME]):
             self._span(int(times.min()), int(times.max()))
-        for capture in np.unique(frames["capture"]).tolist():
+        for capture in _distinct(frames["capture"]):
             self.frames[capture].add(frames["number"][frames["capture"] == capture])
 
     def accuse(self, columns: Columns) -> None:
@@ -82,10 +83,10 @@ class Incident:
         self.disguised |= bool(columns["disguised"].any())
         self.sources.add(ends["source_high"], ends["source_low"])
         self.targets.add(ends["target_high"], ends["target_low"])
-        causes, counts = np.unique(columns["cause"], return_counts=True)
-        self.causes.update(dict(zip(causes.tolist(), counts.tolist(), strict=True)))
-        self.protocols.update(np.unique(ends["protocol"]).tolist())
-        self.ports.update(np.unique(ends["port"]).tolist())
+        for cause in _distinct(columns["cause"]):
+            self.causes[cause] += int(np.count_nonzero(columns["cause"] == cause))
+        self.protocols.update(_distinct(ends["protocol"]))
+        self.ports.update(_distinct(ends["port"]))
         _note_two(
             self.tunnels, ends.compress(ends["tunnelled"]), "receiver_high", "receiver_low", "teid"
         )
@@ -122,6 +123,11 @@ class Incident:
             self.frames[capture].absorb(frames)
         for cause, shown in part.evidence.items():
             self.evidence[cause] = min(self.evidence.get(cause, shown), shown, key=lambda e: e[0])
+
+
+def _distinct(numbers: NDArray[Any]) -> list[int]:
+    """They are nearly always one, and then need no sorting."""
+    return list(np.unique(numbers).tolist() if (numbers != numbers[0]).any() else [int(numbers[0])])
 
 
 def _note_two(seen: set[Any], table: Any, *names: str) -> None:
