@@ -131,6 +131,11 @@ def test_even_gaps_have_no_spread(meter):
     assert table["Flow IAT Std"].tolist() == [0]
 
 
+def test_a_gap_whose_square_passes_63_bits(meter, expect):
+    table = meter("cic", [datagram()] * 11, [*range(10), 3599], timeout=3600)
+    expect(table.iloc[0], statistics("Flow IAT", [1e6] * 9 + [3590e6]))
+
+
 def test_the_faults_of_2017(meter, connection, expect):
     table = meter("cic", connection, TIMES, dialect=2017)
     assert table["Src IP"].tolist() == [PHONE, SERVER]

@@ -47,8 +47,9 @@ class Series:
     def variance(self) -> Numbers:
         """Of a sample. Taken about a whole number near the mean, so that nothing cancels."""
         near, rest = np.divmod(self.total, np.maximum(self.count, 1))
-        spread = self.squares - near * (self.total + rest) - ratio(rest * rest, self.count)
-        return ratio(spread, self.count - 1)
+        # Unsigned, since the square of an hour in microseconds needs all 64 bits.
+        spread = (self.squares - near * (self.total + rest)).astype(np.uint64)
+        return ratio(spread - ratio(rest * rest, self.count), self.count - 1)
 
     def columns(self, prefix: str) -> dict[str, Numbers]:
         return {
