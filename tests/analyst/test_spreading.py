@@ -120,13 +120,13 @@ def test_a_task_that_waited_behind_a_killer_is_not_blamed():
 
 
 def test_a_cluster_that_loses_every_worker_is_not_waited_on(monkeypatch):
-    monkeypatch.setattr("aegis_core.workers.PATIENCE", 0.5)
     with LocalCluster(host="127.0.0.1", processes=False, protocol="tcp", **ONE_WORKER) as cluster:
         cells = [{"seconds": 0.3}] * 100
         results = Workers(cluster=cluster.scheduler_address)(
             lambda seconds: time.sleep(seconds), (), cells
         )
         next(results)
+        monkeypatch.setattr("aegis_core.workers.PATIENCE", 0.5)  # sooner, it would limit connecting
         cluster.scale(0)
         with pytest.raises(AegisError, match="has no workers"):
             list(results)

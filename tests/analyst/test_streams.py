@@ -104,6 +104,10 @@ def test_a_ring_of_growing_files_gives_the_incidents_of_one_file(hour, tmp_path,
     monkeypatch.setattr(session, "_LAG", 0)
     (parts, whole), ring, stop, events = hour, tmp_path / "ring", threading.Event(), []
     ring.mkdir()
+    fed, feed = [], session.LiveSession.feed
+    monkeypatch.setattr(
+        session.LiveSession, "feed", lambda live, batch: (feed(live, batch), fed.append(batch.size))
+    )
 
     def published(count):
         return sum(len(pd.read_parquet(p)) for p in tmp_path.glob("out/seg*/v*.parquet")) > count
@@ -116,13 +120,13 @@ def test_a_ring_of_growing_files_gives_the_incidents_of_one_file(hour, tmp_path,
                     file.write(data[: len(data) // 2 + 7])
                     time.sleep(0.4)
                     file.write(data[len(data) // 2 + 7 :])
+                until(lambda number=number: sum(fed) == sum(map(len, parts[: number + 1])))
                 until(
                     lambda number=number: (
                         not number or published(sum(map(len, parts[: number - 1])))
                     )
                 )
             until(lambda: any(each["aegis"]["label"] == "fragmented" for each in events))
-            time.sleep(1.5)
         finally:
             stop.set()
 

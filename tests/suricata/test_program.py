@@ -125,10 +125,11 @@ def test_a_hung_suricata_fails_a_stream_that_never_fills_its_pipe(impatient, cap
 REAL = shutil.which("suricata")
 
 
-def test_a_slow_load_is_no_hang(impatient, programs):
+def test_a_slow_load_is_no_hang(impatient, programs, monkeypatch):
+    monkeypatch.setattr("aegis_suricata.running.watchdog.PATIENCE", 2)  # a busy machine may stall
     (programs / "slow.py").write_text(
         "import os, sys, time\n"
-        "end = time.monotonic() + 1.5\n"
+        "end = time.monotonic() + 5\n"
         "while time.monotonic() < end: pass\n"
         "os.execv(sys.argv[1], sys.argv[1:])\n"
     )
