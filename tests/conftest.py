@@ -30,6 +30,11 @@ def aegis(capsys, monkeypatch) -> Callable[..., Outcome]:
     monkeypatch.setattr("gc.freeze", lambda: None)
     monkeypatch.setattr("gc.set_threshold", lambda _: None)
     monkeypatch.setattr(logging.getLogger("aegis"), "handlers", [])
+    # What it prints must not depend on the terminal that runs the tests.
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "80")
+    for name in ("FORCE_COLOR", "NO_COLOR", "AEGIS_DEBUG"):
+        monkeypatch.delenv(name, raising=False)
 
     def run(*arguments: object) -> Outcome:
         monkeypatch.setattr(sys, "argv", ["aegis", *map(str, arguments)])

@@ -13,6 +13,12 @@ def one_thread():
     torch.set_num_threads(threads)
 
 
+@pytest.fixture(autouse=True)
+def seeded():
+    """Or a test's weights would depend on which tests ran before it."""
+    torch.manual_seed(0)
+
+
 @pytest.fixture(scope="module")
 def flows():
     """Rows and labels. A flood has a vast rate, and a scan has no reply to measure."""
