@@ -1,19 +1,18 @@
 """Third-party captures, read from ../shared beside the repository."""
 
 import csv
-from pathlib import Path
 
 import numpy as np
 import pytest
 
+from support.places import PUBLIC
 from support.scene import judge
 from workshop.injection import KINDS, inject
 from workshop.tshark import matching
 from workshop.wrapping import wrap_amid_benign
 
-SHARED = Path(__file__).parents[3] / "shared"
-CAPTURES = SHARED / "data" / "captures"
-pytestmark = pytest.mark.skipif(not SHARED.exists(), reason="../shared is absent")
+CAPTURES = PUBLIC / "captures"
+pytestmark = pytest.mark.skipif(not PUBLIC.is_dir(), reason=f"{PUBLIC} is absent")
 
 UNTUNNELLED = {
     "5gattacks_d2_capture2_nmap-port-service.pcap": "scan",

@@ -91,7 +91,9 @@ def test_the_example_plugins_conform():
 def test_the_example_profiles_are_sound(page, tmp_path):
     (tmp_path / "my-pack").mkdir()
     (tmp_path / "my-pack/a.rules").write_text("alert udp any any -> any any (sid:1;)\n")
-    for block in blocks(ROOT / f"docs/{page}.md", "yaml"):
+    examples = blocks(ROOT / f"docs/{page}.md", "yaml")
+    assert examples
+    for block in examples:
         (tmp_path / "a.yaml").write_text(block)
         assert aegis_core.profiles(tmp_path / "a.yaml")["experts"]
 

@@ -1,15 +1,12 @@
 """What tshark, which shares no code with the simulator, makes of its captures."""
 
 import io
-import shutil
 import subprocess
 
 import pandas as pd
 import pytest
 
 from simulator import APPLICATIONS, ATTACKS, CORES, bulk, simulate
-
-pytestmark = pytest.mark.skipif(not shutil.which("tshark"), reason="needs tshark")
 
 FIELDS = """
     frame.protocols _ws.malformed _ws.expert.message
