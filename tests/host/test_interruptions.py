@@ -46,7 +46,9 @@ def test_a_signal_in_mid_run(start, attacked, tmp_path, victim, sent, status):
     run = start(fifo, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     with fifo.open("wb") as pipe:
         pipe.write(attacked.read_bytes())
+        deadline = time.monotonic() + 120
         while not (engines := [each for each in run.children() if "uricata" in each.name()]):
+            assert time.monotonic() < deadline
             time.sleep(0.05)
         children = run.children()
         (run if victim == "aegis" else engines[0]).send_signal(sent)
