@@ -47,7 +47,7 @@ def below_header(head: str, dialect: Dialect) -> str:
 def cells(block: str, dialect: Dialect, source: str) -> pa.Table:
     """The block's rows, without empty ones and repeats of the header."""
     quoted = '"' in block
-    if quoted and re.search(rf'{re.escape(dialect.separator)} +"', block):
+    if quoted and ' "' in block and re.search(rf'{re.escape(dialect.separator)} +"', block):
         # Arrow takes a quote after a space for text.
         block = _quoted_cells(dialect).sub(r"\g<cell>", block)
     data = pa.py_buffer((block or "\n").encode())

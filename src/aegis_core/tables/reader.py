@@ -131,7 +131,9 @@ def convert(
             pending.result()
             pending = pool.submit(add, block)
         pending.result()
-    return assemble(name, {column: builder.finish() for column, builder in builders.items()})
+    with ThreadPoolExecutor(2, "aegis-reader") as pool:
+        built = list(pool.map(ColumnBuilder.finish, builders.values()))
+    return assemble(name, dict(zip(builders, built, strict=True)))
 
 
 def _from_typed(
