@@ -1,5 +1,6 @@
 """`score -p native` on awkward traffic, against its time a packet on ordinary traffic."""
 
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -13,8 +14,9 @@ def run(bench: Bench) -> None:
     path, folder = bench.folder / "awkward", bench.folder / "pieces"
 
     def score(name: str, capture: Path) -> float:
+        os.sync()  # or writing the capture out would be timed too
         command = ["aegis", "score", capture, "-p", "native", "-o", bench.folder / "results"]
-        return bench.time(name, command, min(bench.repeats, 2)).seconds
+        return bench.time(name, command).seconds
 
     usual = score("ordinary", ordinary)
     for name, write in KINDS.items():
