@@ -15,6 +15,7 @@ _LONGEST_DISORDER = 60 * SECOND
 _TIMELINES = 8
 _UNDONE_WITHIN, _WARY_FOR = 16, 1 << 16  # frames
 _FAR = 1 << 61  # nothing here may overflow
+_NO_FIT = 3 * _FAR  # longer than any step: the stamp lies behind every timeline
 _STATE = np.dtype(
     [
         *((name, "i8") for name in ("clock", "frames", "leapt_at", "wary_until", "made", "line")),
@@ -60,14 +61,14 @@ def _ahead(state: Record, line: int, stamp: int) -> int:
 @inline
 def _leap(state: Record, stamp: int) -> int:
     """Move to the timeline that needs the shortest step, and return the step."""
-    step = 3 * _FAR
+    step = _NO_FIT
     for line in range(min(state.made, _TIMELINES)):
         ahead = _ahead(state, line, stamp)
         if -_LONGEST_DISORDER <= ahead < step:
             state.line, step = line, ahead
     if step <= _LONGEST_STEP:
         return step
-    if step == 3 * _FAR:
+    if step == _NO_FIT:
         # A leap that is undone at once was damage, so more of them would not be silences either.
         if state.leapt_at and state.frames - state.leapt_at <= _UNDONE_WITHIN:
             state.wary_until = state.frames + _WARY_FOR

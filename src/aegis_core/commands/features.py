@@ -18,7 +18,7 @@ from aegis_core.errors import AegisError
 from aegis_core.output.staging import staged_file
 from aegis_core.output.tables import TEXT, TableWriter, coded, frame_columns
 from aegis_core.pipeline.extraction import Extraction, as_frame
-from aegis_core.pipeline.reading import Progress, Reading
+from aegis_core.pipeline.reading import Progress, Reading, warnings_about
 from aegis_core.plugin.contracts import Run
 from aegis_core.plugin.opinion import PACKET
 from aegis_core.profile.columns import ColumnPlan
@@ -61,14 +61,14 @@ def features(
                     writer = TableWriter(path, pa.schema(fields), {"format": FORMAT})
                     stack.callback(writer.close)
                 writer.write(table)
-        for warning in reading.warnings(reading.captures):
+        for warning in (warnings := warnings_about(reading.captures)):
             logging.getLogger("aegis").warning(warning)
         if writer is None:
             raise AegisError(f"{reading.captures[0].name}: nothing analysed: there are no rows")
     if output:
         return None
     whole: pd.DataFrame = pa.concat_tables(writer.kept).to_pandas()
-    whole.attrs = {"warnings": reading.warnings(reading.captures), "not_checked": skipped}
+    whole.attrs = {"warnings": warnings, "not_checked": skipped}
     return whole
 
 

@@ -10,10 +10,9 @@ import pandas as pd
 from aegis_core.capture import Packets, to_words
 from aegis_core.errors import AegisError
 from aegis_core.incidents.parties import CONTEXT
-from aegis_core.incidents.telling import timestamp
+from aegis_core.incidents.telling import overlap, timestamp
 from aegis_core.plugin.contracts import Columns
 from aegis_core.report.roster import Roster
-from aegis_core.streaming.register import overlap
 
 _MOST_LISTED = 1000
 

@@ -112,6 +112,12 @@ def _sentence(it: Incident, source: str | None, target: str | None, main: Findin
     )
 
 
+def overlap(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    """In time, by their `start` and `end`, which are timestamps."""
+    starts, ends = ([each[key] or "" for each in (one, other)] for key in ("start", "end"))
+    return bool(max(starts) <= min(ends))
+
+
 def timestamp(time: int) -> str | None:
     """As Suricata writes it."""
     if time == NO_TIME:

@@ -13,7 +13,7 @@ from aegis_core.capture.source import STANDARD_INPUT
 from aegis_core.errors import naming
 from aegis_core.output.pseudonyms import Pseudonyms
 from aegis_core.output.wording import plain
-from aegis_core.pipeline.reading import Reading
+from aegis_core.pipeline.reading import Reading, warnings_about
 from aegis_core.pipeline.session import Judged, Session
 from aegis_core.pipeline.tally import Account
 from aegis_core.profile.ensemble import Ensemble, build_ensemble
@@ -68,7 +68,7 @@ class Job:
                 add(judged)
         self.list_network(session, session.tally.overview)
         account.add(None if self.merge else names[0], session.tally, session.skipped)
-        account.incidents, account.warnings = session.incidents, reading.warnings(captures)
+        account.incidents, account.warnings = session.incidents, warnings_about(captures)
         account.inputs = list(map(describe_input, captures))
         return account
 

@@ -43,12 +43,14 @@ class Reading:
         capture.position = _size_of(capture)
         self._report()
 
-    def warnings(self, captures: Sequence[Capture]) -> list[str]:
-        return [f"{each.name}: {warning}" for each in captures for warning in _oddities(each)]
-
     def _report(self) -> None:
         if self._progress:
             self._progress(sum(capture.position for capture in self.captures), self._size)
+
+
+def warnings_about(captures: Sequence[Capture]) -> list[str]:
+    """Once they have been read."""
+    return [f"{each.name}: {warning}" for each in captures for warning in _oddities(each)]
 
 
 def _oddities(capture: Capture) -> Iterator[str]:

@@ -110,6 +110,7 @@ class Court:
         accused = rows_of(batch.parties(), rows)
         outer = np.array([finding.outer for finding in findings])[causes]
         reverse = np.array([finding.reverse for finding in findings])[causes]
+        # As bytes, because numpy copies records field by field.
         accused["carried"] = accused["ends"].view(np.uint8).copy().view(ENDS)
         disguised = name_parties(accused["ends"], accused, outer, reverse)
         accused.update(

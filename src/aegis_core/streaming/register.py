@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
+from aegis_core.incidents.telling import overlap
+
 Told = dict[str, Any]
 
 _UPDATE_EVERY = 10  # seconds
@@ -107,12 +109,6 @@ class Register:
                     ids[place] = old["id"]
                     rivals.remove(old)
         return ids
-
-
-def overlap(one: Told, other: Told) -> bool:
-    """In time, by their `start` and `end`."""
-    starts, ends = ([each[key] or "" for each in (one, other)] for key in ("start", "end"))
-    return bool(max(starts) <= min(ends))
 
 
 def _same(one: Told, other: Told, party: str) -> bool:

@@ -24,7 +24,7 @@ from aegis_core.output.staging import check_folder, staged_folder
 from aegis_core.output.summary import describe_experts, summarise
 from aegis_core.output.wording import Summary
 from aegis_core.pipeline.job import Job, describe_input
-from aegis_core.pipeline.reading import Reading
+from aegis_core.pipeline.reading import warnings_about
 from aegis_core.pipeline.session import Judged
 from aegis_core.pipeline.spool import Spool
 from aegis_core.pipeline.tally import Account, Tally
@@ -185,9 +185,9 @@ class Watch:
         files = self._follower.files if self._follower else [source]
         whole = self._account(self._whole, list(map(describe_input, files)), list(self._closed))
         # Stopping cuts a packet short as a matter of course.
-        whole.warnings += Reading(files).warnings(files[:-1] if self.stop.is_set() else files)
+        whole.warnings += warnings_about(files[:-1] if self.stop.is_set() else files)
         if self._follower and source.leaps:
-            whole.warnings += Reading([source]).warnings([source])
+            whole.warnings += warnings_about([source])
         if self.output and not (self._follower or self.written):
             return self._write(self.output, whole)  # a short pipe gives what a file would
         self._rotate()
